@@ -1,0 +1,47 @@
+//! Records to verdicts.
+
+pub mod diagnosis;
+pub mod model;
+pub mod verdict;
+
+use itertools::Itertools;
+
+use crate::record::{Stage, StrategyRecord, Task};
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let sorted = values.into_iter().sorted_by(f64::total_cmp).collect_vec();
+    Some((sorted.get(sorted.len().checked_sub(1)? / 2)? + sorted[sorted.len() / 2]) / 2.0)
+}
+
+impl Stage {
+    /// Over the tasks that have rows: with few keys, most have none.
+    pub(crate) fn median(&self, measure: impl Fn(&Task) -> f64) -> f64 {
+        median(self.tasks.iter().filter(|task| task.rows_in > 0).map(measure)).unwrap_or(0.0)
+    }
+}
+
+impl StrategyRecord {
+    /// The median of its modelled times, if it has any.
+    pub fn cluster_time(&self) -> Option<f64> {
+        median(self.cluster_seconds.iter().copied())
+    }
+
+    /// The median of its measured times, if it has any.
+    pub fn wall_time(&self) -> Option<f64> {
+        median(self.wall_seconds.iter().copied())
+    }
+
+    /// The rows read by its largest task, and by the median task of that stage.
+    pub fn largest_task(&self) -> Option<(u64, f64)> {
+        let largest = |stage: &Stage| stage.tasks.iter().map(|task| task.rows_in).max().unwrap_or(0);
+        self.stages
+            .iter()
+            .max_by_key(|stage| largest(stage))
+            .map(|stage| (largest(stage), stage.median(|task| task.rows_in as f64)))
+    }
+
+    /// What all its stages wrote to shuffles.
+    pub fn shuffle_bytes(&self) -> u64 {
+        self.stages.iter().fold(0, |total, stage| total.saturating_add(stage.shuffle_bytes))
+    }
+}

@@ -1,0 +1,64 @@
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::{Outcome, ScenarioArguments, Session};
+use crate::error::Result;
+use crate::output::{self, Compression, Format, GenerateOptions, Shard, TableEntry};
+use crate::report::terminal;
+use crate::words;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    scenario: ScenarioArguments,
+    /// The folder to write: DIR/TABLE/part-00000.parquet and on, then DIR/_manifest.json
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// The kind of file
+    #[arg(long, default_value = "parquet", value_parser = one_of(&[("parquet", Format::Parquet), ("csv", Format::Csv)]))]
+    format: Format,
+    /// [default: snappy for Parquet, none for CSV]
+    #[arg(long, value_parser = one_of(COMPRESSIONS))]
+    compression: Option<Compression>,
+    /// Only this table (repeatable)
+    #[arg(long = "table", value_name = "NAME")]
+    tables: Vec<String>,
+    /// Only this part of each table, counted from 1. Shards may run anywhere, into one folder
+    #[arg(long, value_name = "2/8")]
+    shard: Option<Shard>,
+    /// Replace the files that an earlier manifest lists
+    #[arg(long)]
+    force: bool,
+}
+
+const COMPRESSIONS: &[(&str, Compression)] = &[
+    ("none", Compression::None),
+    ("snappy", Compression::Snappy),
+    ("gzip", Compression::Gzip),
+    ("zstd", Compression::Zstd),
+    ("lz4", Compression::Lz4),
+];
+
+fn one_of<T: Copy + Send + Sync + 'static>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
+    let chosen =
+        |name: String| choices.iter().find(|(known, _)| *known == name).map_or(choices[0].1, |(_, choice)| *choice);
+    PossibleValuesParser::new(choices.iter().map(|(name, _)| *name)).map(chosen)
+}
+
+pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
+    let Arguments { scenario, out, format, compression, tables, shard, force } = arguments;
+    let options = GenerateOptions { format, compression, tables, shard, force, workers: session.workers };
+    let start = std::time::Instant::now();
+    let manifest = output::generate(&scenario.open()?, &out, &options, &session.progress)?;
+    let row = |table: &TableEntry| {
+        let bytes = table.files.iter().map(|file| file.bytes).sum();
+        vec![table.name.clone(), words::count(table.rows), words::count(table.files.len() as u64), words::bytes(bytes)]
+    };
+    session.print(&manifest, || {
+        let table =
+            terminal::table(&["table", "rows", "files", "size"], manifest.tables.iter().map(row), 1..4).join("\n");
+        format!("{table}\n\nWritten to {} in {}.\n", out.display(), words::seconds(start.elapsed().as_secs_f64()))
+    })?;
+    Ok(Outcome::Fine)
+}

@@ -1,0 +1,146 @@
+//! The command line: a file for each command, and the only home of clap, progress bars and exit codes.
+
+mod generate;
+mod progress;
+mod run;
+mod sql;
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::error::{Error, Result};
+use crate::parallel::{self, Workers};
+use crate::scenario::{Overrides, Scenario};
+use progress::Bar;
+
+#[derive(Parser)]
+#[command(name = "skewbench", version, about, after_help = "Start with: skewbench run burst-merchant")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to work on [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Print one JSON document, and nothing else, on standard output
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Time each query under each strategy, and check every answer
+    Run(run::Arguments),
+    /// Write the scenario's tables as Parquet or CSV
+    Generate(generate::Arguments),
+    /// Print a strategy's plan as Spark SQL, with its settings
+    Sql(sql::Arguments),
+}
+
+/// How a command that did its work ended.
+#[derive(Clone, Copy)]
+enum Outcome {
+    Fine = 0,
+    /// A wrong answer, a regression, a limit crossed.
+    Finding = 1,
+    /// Some of the work failed.
+    Failed = 3,
+}
+
+/// What every command is given.
+struct Session {
+    workers: Workers,
+    json: bool,
+    progress: Bar,
+}
+
+impl Session {
+    /// Prints the result, as JSON if that was asked for.
+    fn print(&self, value: &impl serde::Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        self.write(&if self.json { crate::files::to_json(value)? } else { text() })
+    }
+
+    /// Prints what a person, but no program, wants to know.
+    fn remark(&self, text: &str) -> Result<()> {
+        if self.json { Ok(()) } else { self.write(text) }
+    }
+
+    fn write(&self, text: &str) -> Result<()> {
+        self.progress.clear();
+        match std::io::stdout().write_all(text.as_bytes()) {
+            // The reader has seen enough.
+            Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+                Err(Error::Failed(format!("cannot print: {cause}")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Args)]
+struct ScenarioArguments {
+    /// A scenario file, or a built-in's name (see `skewbench list`)
+    scenario: PathBuf,
+    /// Multiply the tables' rows
+    #[arg(long, value_name = "F", allow_negative_numbers = true)]
+    scale: Option<f64>,
+    /// Use this seed in place of the scenario's
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Set a parameter (repeatable)
+    #[arg(long = "set", value_name = "NAME=VALUE", value_parser = pair)]
+    params: Vec<(String, String)>,
+}
+
+impl ScenarioArguments {
+    fn overrides(&self) -> Overrides {
+        Overrides { scale: self.scale, seed: self.seed, params: self.params.clone() }
+    }
+
+    fn open(&self) -> Result<Scenario> {
+        Scenario::open(&self.scenario, &self.overrides())
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), String> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("there is no `=` in it".into())
+}
+
+/// Runs the command in this process's arguments.
+pub fn main() -> ExitCode {
+    const INTERRUPTED: u8 = 130;
+    let cli = Cli::parse();
+    // The first signal lets the work clean up after itself. The second does not wait.
+    _ = ctrlc::set_handler(|| {
+        if parallel::interrupt() {
+            std::process::exit(INTERRUPTED.into());
+        }
+    });
+    // A panic is reported as the error that it becomes.
+    if std::env::var_os("SKEWBENCH_DEBUG").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    let workers =
+        cli.threads.and_then(|threads| NonZeroUsize::new(threads.into())).map(Workers::new).unwrap_or_default();
+    let session = Session { workers, json: cli.json, progress: Bar::new() };
+    let outcome = parallel::on_deep_stack(|| match cli.command {
+        Command::Run(arguments) => run::main(arguments, &session),
+        Command::Generate(arguments) => generate::main(arguments, &session),
+        Command::Sql(arguments) => sql::main(arguments, &session),
+    });
+    session.progress.clear();
+    ExitCode::from(outcome.map_or_else(
+        |error| {
+            _ = writeln!(std::io::stderr(), "error: {error}");
+            match error {
+                Error::Input(_) => 2,
+                Error::Failed(_) => Outcome::Failed as u8,
+                Error::Interrupted => INTERRUPTED,
+            }
+        },
+        |outcome| outcome as u8,
+    ))
+}

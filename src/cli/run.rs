@@ -1,0 +1,103 @@
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+
+use super::{Outcome, ScenarioArguments, Session};
+use crate::error::Result;
+use crate::harness::{self, RunOptions};
+use crate::record::Status;
+use crate::{files, report};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    selection: Selection,
+    /// Timed runs of each strategy, after one to warm up
+    #[arg(long, value_name = "N", default_value = "5")]
+    runs: NonZeroUsize,
+    /// The longest that one run may take, such as 90s or 5m
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    timeout: Option<Duration>,
+    /// Where to write the record [default: results/SCENARIO-TIME.json]
+    #[arg(long, value_name = "RECORD.json")]
+    out: Option<PathBuf>,
+    /// Save each answer as DIR/QUERY/STRATEGY.parquet
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+}
+
+/// What `run` and `sql` both choose.
+#[derive(Args)]
+pub struct Selection {
+    #[command(flatten)]
+    pub scenario: ScenarioArguments,
+    /// Only this query (repeatable)
+    #[arg(long = "query", value_name = "NAME")]
+    queries: Vec<String>,
+    /// This strategy or rewrite in place of the query's own: salted, salted:salts=50, combined+broadcast, all (repeatable)
+    #[arg(long = "strategy", value_name = "NAME")]
+    strategies: Vec<String>,
+    /// Shuffle partitions [default: the scenario's]
+    #[arg(long, value_name = "N")]
+    partitions: Option<usize>,
+    /// Tasks that the modelled cluster runs at once [default: the scenario's]
+    #[arg(long, value_name = "N")]
+    slots: Option<usize>,
+}
+
+impl Selection {
+    pub fn options(&self, session: &Session) -> RunOptions {
+        let Self { queries, strategies, partitions, slots, .. } = self;
+        RunOptions {
+            queries: queries.clone(),
+            strategies: strategies.clone(),
+            partitions: *partitions,
+            slots: *slots,
+            workers: session.workers,
+            ..RunOptions::default()
+        }
+    }
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+    let unit = [("", 1.0), ("s", 1.0), ("ms", 1e-3), ("m", 60.0), ("min", 60.0), ("h", 3600.0)]
+        .into_iter()
+        .find(|(known, _)| *known == unit);
+    let seconds =
+        unit.and_then(|(_, length)| Some(number.trim().parse::<f64>().ok()? * length)).filter(|seconds| *seconds > 0.0);
+    seconds
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("write a time such as 90s, 500ms or 5m".into())
+}
+
+pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
+    let scenario = arguments.selection.scenario.open()?;
+    let options = RunOptions {
+        runs: arguments.runs,
+        timeout: arguments.timeout,
+        keep: arguments.keep,
+        ..arguments.selection.options(session)
+    };
+    files::check_file(arguments.out.as_deref().unwrap_or(&default_path(&scenario.name)))?;
+    let record = harness::run(&scenario, &options, &session.progress)?;
+    let out = arguments.out.unwrap_or_else(|| default_path(&scenario.name));
+    // Printed first, so that a full disk does not cost the results.
+    session.print(&record, || report::terminal::record(&record))?;
+    files::save(&out, files::to_json(&record)?)?;
+    session.remark(&format!("\nRecord: {}\n", out.display()))?;
+    Ok(if record.has(Status::Wrong) {
+        Outcome::Finding
+    } else if record.has(Status::Failed) {
+        Outcome::Failed
+    } else {
+        Outcome::Fine
+    })
+}
+
+/// Named by the time, so that no earlier record is lost.
+fn default_path(scenario: &str) -> PathBuf {
+    Path::new("results").join(format!("{scenario}-{}.json", chrono::Utc::now().format("%Y%m%dT%H%M%S%3fZ")))
+}

@@ -1,0 +1,38 @@
+use itertools::Itertools;
+
+use super::run::Selection;
+use super::{Outcome, Session};
+use crate::error::{Result, refuse};
+use crate::harness::{self, Script};
+use crate::words;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub fn main(Arguments { selection }: Arguments, session: &Session) -> Result<Outcome> {
+    let scripts = harness::sql(&selection.scenario.open()?, &selection.options(session), &session.progress)?;
+    if scripts.iter().all(|script| script.sql.is_none()) {
+        refuse!(
+            "{}",
+            scripts
+                .iter()
+                .map(|script| format!("{} for {}: {}", script.strategy, script.query, script.notes.join("; ")))
+                .join("\n")
+        );
+    }
+    session.print(&scripts, || scripts.iter().map(text).join("\n"))?;
+    Ok(Outcome::Fine)
+}
+
+fn text(script: &Script) -> String {
+    // Even in a comment, some clients end a statement at `;` and Spark fills in `${…}`.
+    let comment = |line: &String| {
+        format!("-- {}\n", words::plain(line).replace(';', ",").replace("${", "$ {").trim_end_matches('\\'))
+    };
+    let comments =
+        [format!("{} under {}", script.query, script.strategy)].iter().chain(&script.notes).map(comment).join("");
+    comments + script.sql.as_deref().unwrap_or_default()
+}

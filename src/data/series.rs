@@ -1,0 +1,131 @@
+//! Between polars' columns and this crate's values and vectors.
+
+use polars::prelude::*;
+use polars_arrow::array::{Array, ListArray};
+use polars_arrow::bitmap::Bitmap;
+use polars_arrow::offset::Offsets;
+
+use super::{Data, Type, Value, Vector};
+
+/// The value in a row.
+pub fn value(series: &Series, row: usize) -> Value {
+    match series.get(row).unwrap_or(AnyValue::Null) {
+        AnyValue::Boolean(truth) => Value::Bool(truth),
+        AnyValue::Float32(number) => Value::Float(number.into()),
+        AnyValue::Float64(number) => Value::Float(number),
+        AnyValue::Decimal(digits, _, scale) => Value::Decimal(digits, scale as u8),
+        AnyValue::String(text) => Value::String(text.to_owned()),
+        AnyValue::Date(days) => Value::Date(days.into()),
+        AnyValue::Datetime(micros, ..) => Value::Timestamp(micros),
+        AnyValue::Duration(micros, _) => Value::Interval(micros),
+        AnyValue::List(items) => Value::Array(values(&items)),
+        other => other.extract().map_or(Value::Null, Value::Int),
+    }
+}
+
+pub fn values(series: &Series) -> Vec<Value> {
+    (0..series.len()).map(|row| value(series, row)).collect()
+}
+
+/// The values in one row of a frame.
+pub fn row(frame: &DataFrame, row: usize) -> Vec<Value> {
+    frame.materialized_column_iter().map(|series| value(series, row)).collect()
+}
+
+pub fn from_values(values: &[Value], ty: &Type) -> PolarsResult<Series> {
+    let Type::Array(element) = ty else { return from_vector(&Vector::from_values(values, ty), ty) };
+    let arrays = || values.iter().map(|value| if let Value::Array(items) = value { items.as_slice() } else { &[] });
+    let items = from_values(&arrays().flatten().cloned().collect::<Vec<_>>(), element)?;
+    list(&items, arrays().map(<[Value]>::len), Some(values.iter().map(|value| !value.is_null()).collect()))
+}
+
+/// A column for each type, from rows of values.
+pub fn from_rows(rows: &[Vec<Value>], types: &[Type]) -> PolarsResult<Vec<Series>> {
+    types
+        .iter()
+        .enumerate()
+        .map(|(index, ty)| from_values(&rows.iter().map(|row| row[index].clone()).collect::<Vec<_>>(), ty))
+        .collect()
+}
+
+/// Cuts `items` into arrays of these lengths.
+pub fn list(items: &Series, lengths: impl Iterator<Item = usize>, valid: Option<Bitmap>) -> PolarsResult<Series> {
+    let flat = items.rechunk().chunks()[0].clone();
+    let dtype = ListArray::<i64>::default_datatype(flat.dtype().clone());
+    let arrays = ListArray::<i64>::try_new(dtype, Offsets::try_from_lengths(lengths)?.into(), flat, valid)?;
+    let mut lists = ListChunked::with_chunk(PlSmallStr::EMPTY, arrays);
+    lists.set_inner_dtype(items.dtype().clone());
+    Ok(lists.into_series())
+}
+
+pub fn from_vector(vector: &Vector, ty: &Type) -> PolarsResult<Series> {
+    let name = PlSmallStr::EMPTY;
+    let valid = vector.valid.as_ref().map(|valid| valid.iter().copied().collect::<Bitmap>());
+    match &vector.data {
+        _ if *ty == Type::Null => Ok(Series::new_null(name, vector.len())),
+        Data::Ints(values) => with_type(Int64Chunked::from_vec_validity(name, values.clone(), valid).into_series(), ty),
+        Data::Wide(values) => {
+            with_type(Int128Chunked::from_vec_validity(name, values.clone(), valid).into_series(), ty)
+        }
+        Data::Floats(values) => Float64Chunked::from_vec_validity(name, values.clone(), valid).cast(&ty.to_polars()),
+        Data::Texts(_) | Data::Coded(..) => {
+            let text = |index| vector.is_valid(index).then(|| String::from_utf8_lossy(vector.text(index)));
+            Ok(StringChunked::from_iter_options(name, (0..vector.len()).map(text)).into_series())
+        }
+    }
+}
+
+/// Gives a column of [`Value::ordinal`]s the type that they stand for.
+pub fn with_type(ordinals: Series, ty: &Type) -> PolarsResult<Series> {
+    let Type::Decimal(precision, scale) = *ty else { return ordinals.cast(&ty.to_polars()) };
+    let digits = ordinals.cast(&DataType::Int128)?.i128()?.clone();
+    Ok(digits.into_decimal_unchecked(precision.into(), scale.into()).into_series())
+}
+
+/// The [`Value::ordinal`]s of a column, as integers of one width.
+pub fn ordinals<T: PolarsNumericType>(series: &Series) -> PolarsResult<ChunkedArray<T>> {
+    let numbers = series.to_physical_repr().cast(&T::get_static_dtype())?;
+    Ok(numbers.unpack::<T>()?.rechunk().into_owned())
+}
+
+pub fn to_vector(series: &Series) -> PolarsResult<Vector> {
+    fn plain<T: PolarsNumericType>(series: &Series) -> PolarsResult<Vec<T::Native>> {
+        let numbers = ordinals::<T>(series)?.fill_null_with_values(Default::default())?;
+        Ok(numbers.into_no_null_iter().collect())
+    }
+    let data = match Type::from_polars(series.dtype()) {
+        Type::String => Data::Texts(series.str()?.iter().map(Option::unwrap_or_default).collect()),
+        ty if ty.is_float() => Data::Floats(plain::<Float64Type>(series)?),
+        ty if ty.is_wide() => Data::Wide(plain::<Int128Type>(series)?),
+        _ => Data::Ints(plain::<Int64Type>(series)?),
+    };
+    let valid = series.has_nulls().then(|| series.is_not_null().iter().map(|valid| valid == Some(true)).collect());
+    Ok(Vector { data, valid })
+}
+
+/// The uncompressed bytes of a column's values.
+pub fn bytes(series: &Series) -> u64 {
+    let texts = series
+        .try_str()
+        .into_iter()
+        .flat_map(|texts| texts.downcast_iter())
+        .map(|texts| texts.total_bytes_len() as u64);
+    let items =
+        series.try_list().into_iter().flat_map(|arrays| arrays.series_iter()).flatten().map(|items| bytes(&items));
+    Type::from_polars(series.dtype()).width() * series.len() as u64 + texts.chain(items).sum::<u64>()
+}
+
+pub fn frame_bytes(frame: &DataFrame) -> u64 {
+    frame.materialized_column_iter().map(bytes).sum()
+}
+
+/// The rows of frames with the same columns, one after another.
+pub fn stack(frames: impl IntoIterator<Item = DataFrame>) -> PolarsResult<DataFrame> {
+    let mut frames = frames.into_iter();
+    let mut all = frames.next().unwrap_or_default();
+    for frame in frames.filter(|frame| frame.height() > 0) {
+        all.vstack_mut_owned(frame)?;
+    }
+    all.rechunk_mut();
+    Ok(all)
+}

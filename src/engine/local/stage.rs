@@ -1,0 +1,184 @@
+//! Cuts a plan at its exchanges, and runs each stage's tasks.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+use polars::prelude::DataFrame;
+
+use super::shuffle::{MapOutput, Portion, Shuffle};
+use super::{Source, adaptive};
+use crate::data::series;
+use crate::error::{Error, Result};
+use crate::parallel::Workers;
+use crate::plan::{Distribution, Operator, Plan, Program, lower};
+use crate::random::Stream;
+use crate::record::{Stage, Task};
+use crate::{machine, words};
+
+/// A node's identity within one plan.
+pub type NodeId = usize;
+
+pub fn id(node: &Plan) -> NodeId {
+    std::ptr::from_ref(node).addr()
+}
+
+/// What one task takes at each scan, exchange and union of its stage.
+pub type Assignment = Vec<(NodeId, Choice)>;
+
+#[derive(Clone)]
+pub enum Choice {
+    /// A split of a scan, or a branch of a union.
+    Nth(usize),
+    Portion(Portion),
+}
+
+pub struct Job<'a> {
+    sources: &'a HashMap<String, Source>,
+    workers: Workers,
+    program: &'a Program,
+    deadline: Option<(Instant, Duration)>,
+    pub stages: Vec<Stage>,
+    pub notes: Vec<String>,
+}
+
+/// The nodes of the stage that ends at `root`, inputs first. Its exchanges are among them.
+pub fn nodes(root: &Plan) -> Vec<&Plan> {
+    let inputs = if matches!(root.operator, Operator::Exchange(_)) { &[] } else { &root.inputs[..] };
+    inputs.iter().flat_map(nodes).chain([root]).collect()
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        sources: &'a HashMap<String, Source>,
+        workers: Workers,
+        program: &'a Program,
+        timeout: Option<Duration>,
+    ) -> Self {
+        Self {
+            sources,
+            workers,
+            program,
+            deadline: timeout.map(|timeout| (Instant::now(), timeout)),
+            stages: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// The answer, as the last stage's tasks gave it.
+    pub fn run(&mut self, plan: &Plan) -> Result<Vec<DataFrame>> {
+        let frames = self.stage(plan, Ok)?;
+        self.check_deadline()?;
+        if self.program.adaptive.is_some() && self.notes.is_empty() {
+            self.notes.push("did not fire: no join reads two shuffles of its own".into());
+        }
+        Ok(frames)
+    }
+
+    fn check_deadline(&self) -> Result<()> {
+        match self.deadline {
+            Some((start, timeout)) if start.elapsed() > timeout => {
+                Err(Error::Failed(format!("it passed --timeout ({})", words::seconds(timeout.as_secs_f64()))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn exchange(&mut self, input: &Plan, distribution: &Distribution) -> Result<Shuffle> {
+        let outputs = self.stage(input, |frame| MapOutput::new(frame, distribution))?;
+        let shuffle = Shuffle::new(outputs, distribution, &input.fields())?;
+        if let Some(stage) = self.stages.last_mut().filter(|_| *distribution != Distribution::Broadcast) {
+            stage.shuffle_bytes = shuffle.bytes();
+        }
+        Ok(shuffle)
+    }
+
+    /// Runs the stages beneath, then this one. `finish` is the last of each task's work.
+    fn stage<T: Send>(&mut self, root: &Plan, finish: impl Fn(DataFrame) -> Result<T> + Sync) -> Result<Vec<T>> {
+        let (nodes, mut shuffles) = (nodes(root), HashMap::new());
+        for node in &nodes {
+            if let Operator::Exchange(distribution) = &node.operator {
+                shuffles.insert(id(node), self.exchange(&node.inputs[0], distribution)?);
+            }
+        }
+        let adapted = self.program.adaptive.and_then(|rule| adaptive::assign(root, &shuffles, rule, &mut self.notes));
+        let assignments = adapted.unwrap_or_else(|| self.assign(root, &shuffles));
+        let random = Stream::new(0).named("stage").fork(self.stages.len() as u64);
+        let done = self.workers.map(assignments.iter().enumerate(), |(index, assignment)| {
+            let start = machine::thread_seconds();
+            let mut running =
+                Running { job: self, shuffles: &shuffles, assignment, task: Task { index, ..Task::default() } };
+            let frame = running.rows(root, random.fork(index as u64))?;
+            running.task.rows_out = frame.height() as u64;
+            let result = finish(frame)?;
+            Ok((Task { seconds: machine::thread_seconds() - start, ..running.task }, result))
+        })?;
+        let (tasks, results) = done.into_iter().unzip();
+        let name =
+            Some(nodes.iter().filter_map(|node| node.operator.title()).join(" → ")).filter(|name| !name.is_empty());
+        let reads_shuffle = nodes.iter().any(|node| matches!(&node.operator, Operator::Exchange(distribution) if *distribution != Distribution::Broadcast));
+        self.stages.push(Stage { name: name.unwrap_or("pass on".into()), reads_shuffle, shuffle_bytes: 0, tasks });
+        Ok(results)
+    }
+
+    fn assign(&self, node: &Plan, shuffles: &HashMap<NodeId, Shuffle>) -> Vec<Assignment> {
+        let own = |choice| vec![(id(node), choice)];
+        let input = |index: usize| self.assign(&node.inputs[index], shuffles).into_iter();
+        match &node.operator {
+            Operator::Scan(scan) => {
+                (0..self.sources[&scan.table].splits.len()).map(|split| own(Choice::Nth(split))).collect()
+            }
+            Operator::OneRow(_) => vec![Vec::new()],
+            Operator::Exchange(_) => {
+                shuffles[&id(node)].portions().map(|portion| own(Choice::Portion(portion))).collect()
+            }
+            Operator::Union(_) => (0..node.inputs.len())
+                .flat_map(|branch| input(branch).map(move |task| [task, own(Choice::Nth(branch))].concat()))
+                .collect(),
+            Operator::Join(join) => match join.broadcast {
+                Some(small) => input(small.other().index()).collect(),
+                None => input(0).zip(input(1)).map(|(left, right)| [left, right].concat()).collect(),
+            },
+            _ => input(0).collect(),
+        }
+    }
+}
+
+struct Running<'a> {
+    job: &'a Job<'a>,
+    shuffles: &'a HashMap<NodeId, Shuffle>,
+    assignment: &'a Assignment,
+    task: Task,
+}
+
+impl Running<'_> {
+    fn rows(&mut self, node: &Plan, random: Stream) -> Result<DataFrame> {
+        self.job.check_deadline()?;
+        let choice = self.assignment.iter().find(|(chosen, _)| *chosen == id(node)).map(|(_, choice)| choice);
+        let read = match (&node.operator, choice) {
+            (Operator::Scan(scan), Some(Choice::Nth(split))) => {
+                let source = &self.job.sources[&scan.table];
+                source.read(scan, &source.splits[*split])?
+            }
+            (Operator::Exchange(_), Some(Choice::Portion(portion))) => self.shuffles[&id(node)].read(portion)?,
+            (Operator::Exchange(_), _) => return Ok(self.shuffles[&id(node)].broadcast()),
+            (operator, _) => {
+                let inputs = if let Some(Choice::Nth(branch)) = choice {
+                    &node.inputs[*branch..=*branch]
+                } else {
+                    &node.inputs[..]
+                };
+                let inputs =
+                    inputs.iter().zip(0..).map(|(input, nth)| self.rows(input, random.fork(nth))).try_collect()?;
+                let frame = lower::operator(node, inputs, random)?;
+                if let Operator::Join(_) = operator {
+                    self.task.rows_joined = self.task.rows_joined.max(frame.height() as u64);
+                }
+                return Ok(frame);
+            }
+        };
+        self.task.rows_in += read.height() as u64;
+        self.task.bytes_in += series::frame_bytes(&read);
+        Ok(read)
+    }
+}

@@ -1,0 +1,73 @@
+//! The one error type. Its kind says whose fault it is, which decides the exit status.
+
+use std::fmt::Display;
+use std::path::Path;
+
+/// Why a job stopped.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Error {
+    /// The scenario, SQL, options or files are at fault. The text names the cause.
+    #[error("{0}")]
+    Input(String),
+    /// The input was sound and the work failed: a full disk, a lost connection, an overflow.
+    #[error("{0}")]
+    Failed(String),
+    /// [`interrupt`](crate::interrupt) was called.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// A result whose error is an [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub(crate) fn reading(path: &Path, cause: impl Display) -> Self {
+        Self::Input(format!("cannot read {}: {cause}", path.display()))
+    }
+
+    pub(crate) fn writing(path: &Path, cause: impl Display) -> Self {
+        Self::Failed(format!("cannot write {}: {cause}", path.display()))
+    }
+
+    /// Says what was being done, and keeps the kind.
+    pub(crate) fn within(self, context: impl Display) -> Self {
+        match self {
+            Self::Input(cause) => Self::Input(format!("{context}: {cause}")),
+            Self::Failed(cause) => Self::Failed(format!("{context}: {cause}")),
+            Self::Interrupted => self,
+        }
+    }
+}
+
+impl From<polars::error::PolarsError> for Error {
+    fn from(error: polars::error::PolarsError) -> Self {
+        // polars appends the expression that failed, in its own syntax.
+        Self::Failed(error.to_string().lines().next().unwrap_or_default().to_owned())
+    }
+}
+
+impl From<polars_parquet::parquet::error::ParquetError> for Error {
+    fn from(error: polars_parquet::parquet::error::ParquetError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+/// Returns an [`Error::Input`].
+macro_rules! refuse {
+    ($($message:tt)*) => { return Err($crate::error::Error::Input(format!($($message)*))) };
+}
+pub(crate) use refuse;
+
+/// How to mend a name that is not known: the nearest known one, or else all of them.
+pub(crate) fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> String {
+    const MOST_LISTED: usize = 30;
+    let known: Vec<String> = known.into_iter().map(|known| format!("`{}`", known.as_ref())).collect();
+    let name = format!("`{}`", name.to_lowercase());
+    let distance = |other: &&String| strsim::damerau_levenshtein(&name, &other.to_lowercase());
+    match known.iter().min_by_key(distance) {
+        None => "there are none".into(),
+        Some(nearest) if distance(&nearest) <= name.len() / 3 => format!("did you mean {nearest}?"),
+        Some(_) if known.len() > MOST_LISTED => format!("choose from {}, …", known[..MOST_LISTED].join(", ")),
+        Some(_) => format!("choose from {}", known.join(", ")),
+    }
+}

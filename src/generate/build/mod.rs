@@ -1,0 +1,342 @@
+//! From a scenario's definitions to generators, with every check that can be made beforehand.
+
+mod draft;
+mod part;
+mod primary_key;
+mod shape;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::Table;
+use super::column::{Column, Part};
+use super::keys::{Keys, Link, MAX_SCANNED_ROWS};
+use super::permutation::Permutation;
+use super::ranks::rounded_ends;
+use super::shuffle::{Bursts, Shuffle};
+use super::source::Source;
+use crate::data::{Type, Vector, series};
+use crate::error::{Result, suggest};
+use crate::input;
+use crate::random::Stream;
+use crate::scenario::{Content, Files, Generated, Literal, Place, Scenario, Share};
+
+/// How long a chain of columns that need each other may be.
+const MAX_CHAIN: usize = 100;
+
+type StoredTables = Vec<(String, Arc<input::Table>)>;
+
+/// A table's and a column's places in the scenario.
+type ColumnId = (usize, usize);
+
+/// Builds each column when it is first needed.
+struct Builder<'a> {
+    scenario: &'a Scenario,
+    stored: HashMap<usize, Arc<input::Table>>,
+    bursts: HashMap<usize, Arc<Bursts>>,
+    columns: HashMap<ColumnId, Arc<Column>>,
+    keys: HashMap<ColumnId, Arc<Keys>>,
+    links: HashMap<ColumnId, Arc<Link>>,
+    /// The columns being built, each needed by the one before.
+    chain: Vec<ColumnId>,
+}
+
+pub fn tables(scenario: &Scenario) -> Result<(Vec<Table>, StoredTables)> {
+    let mut builder = Builder {
+        scenario,
+        stored: HashMap::new(),
+        bursts: HashMap::new(),
+        columns: HashMap::new(),
+        keys: HashMap::new(),
+        links: HashMap::new(),
+        chain: Vec::new(),
+    };
+    let mut stored = Vec::new();
+    for (index, table) in scenario.tables.iter().enumerate() {
+        match &table.content {
+            Content::Generated(spec) => {
+                _ = builder.bursts.insert(index, Arc::new(bursts(spec, builder.stream(index))?))
+            }
+            Content::Stored(spec) => {
+                let opened = input::Table::open(&spec.base, &spec.path.text)
+                    .map_err(|error| spec.path.place.error(error, ""))?;
+                stored.push((table.name.text.clone(), builder.stored.entry(index).or_insert(Arc::new(opened)).clone()));
+            }
+        }
+    }
+    let mut order = Vec::new();
+    for index in 0..scenario.tables.len() {
+        builder.parents_first(index, &mut Vec::new(), &mut order)?;
+    }
+    let mut tables = Vec::new();
+    for index in order {
+        let Some(spec) = builder.generated(index) else { continue };
+        let columns = spec.columns.iter().map(|(name, _)| builder.sibling(index, name)).try_collect()?;
+        let table = Table {
+            name: scenario.tables[index].name.text.clone(),
+            spec: spec.clone(),
+            columns,
+            file_weights: file_weights(spec)?,
+        };
+        primary_key::check(&table)?;
+        tables.push(table);
+    }
+    Ok((tables, stored))
+}
+
+/// Where each share's rows end, once they are known to fit in `population`.
+fn share_ends<'a>(
+    shares: impl IntoIterator<Item = Option<&'a Share>>,
+    population: u64,
+    scale: f64,
+) -> Result<Vec<u64>> {
+    // Rounding a scaled table's rows can leave shares in rows a little over.
+    let room = population as f64 * (1.0 + 1e-9) + if scale == 1.0 { 0.0 } else { 1.0 };
+    let (mut total, mut amounts) = (0.0, Vec::new());
+    for share in shares {
+        amounts.push(share.map_or(0.0, |share| share.rows(population, scale)));
+        total += amounts[amounts.len() - 1];
+        if let Some(share) = share.filter(|_| total > room) {
+            let problem =
+                format!("with this one the shares come to {total:.0} of {population} rows, which is over 100%");
+            return Err(share.place.error(problem, "lower them"));
+        }
+    }
+    Ok(rounded_ends(amounts, population))
+}
+
+/// The shares as weights, once they are known to add up to all of `rest`, or with the rows already
+/// taken to all of `population`.
+fn whole_shares(shares: &[&Share], rest: u64, population: u64, scale: f64) -> Result<Vec<f64>> {
+    // Shares of nothing must still add up.
+    let (rest, population) = if rest == 0 && shares.iter().all(|share| share.fraction().is_some()) {
+        (1, population.max(1))
+    } else {
+        (rest, population)
+    };
+    let slack = if scale == 1.0 || shares.iter().all(|share| share.fraction().is_some()) { 0.0 } else { 2.0 };
+    let of = |whole: u64| shares.iter().map(|share| share.rows(whole, scale)).collect_vec();
+    let gap = |amounts: &[f64]| rest as f64 - amounts.iter().sum::<f64>();
+    // Thirds are written 33.33%.
+    let fills = |amounts: &Vec<f64>, slack: f64| {
+        (-1e-9 * rest as f64 - slack..=1.01e-4 * rest as f64 + slack).contains(&gap(amounts))
+    };
+    let found = Some(of(rest))
+        .filter(|amounts| fills(amounts, slack))
+        .or(Some(of(population)).filter(|amounts| rest < population && fills(amounts, slack + 0.5)));
+    found.ok_or_else(|| {
+        let percent = 100.0 - 100.0 * gap(&of(rest)) / rest.max(1) as f64;
+        shares[shares.len() - 1]
+            .place
+            .error(format!("these shares come to {}%", (percent * 1e4).round() / 1e4), "make them add up to 100%")
+    })
+}
+
+fn bursts(spec: &Generated, stream: Stream) -> Result<Bursts> {
+    let mut ends = share_ends(spec.bursts.iter().map(|burst| Some(&burst.share)), spec.rows, spec.scale)?;
+    ends.push(spec.rows);
+    Ok(Bursts { permutation: Permutation::new(spec.rows, stream.fork(0)), ends })
+}
+
+fn file_weights(spec: &Generated) -> Result<Option<Vec<f64>>> {
+    Ok(match &spec.files {
+        Files::Automatic => None,
+        Files::Even(count) => Some(vec![1.0; *count as usize]),
+        Files::Uneven(shares) => Some(whole_shares(&shares.iter().collect_vec(), spec.rows, spec.rows, spec.scale)?),
+    })
+}
+
+impl<'a> Builder<'a> {
+    fn stream(&self, table: usize) -> Stream {
+        Stream::new(self.scenario.seed).named(&self.scenario.tables[table].name.text)
+    }
+
+    fn generated(&self, table: usize) -> Option<&'a Generated> {
+        if let Content::Generated(spec) = &self.scenario.tables[table].content { Some(spec) } else { None }
+    }
+
+    fn column_names(&self, table: usize) -> Vec<String> {
+        match self.generated(table) {
+            Some(spec) => spec.columns.iter().map(|(name, _)| name.text.clone()).collect(),
+            None => self.stored[&table].columns.iter().map(|(name, _)| name.clone()).collect(),
+        }
+    }
+
+    fn find_column(&self, table: usize, name: &str, place: &Place) -> Result<ColumnId> {
+        let (names, table_name) = (self.column_names(table), &self.scenario.tables[table].name.text);
+        let missing = || place.error(format!("`{table_name}` has no column `{name}`"), suggest(name, &names));
+        Ok((table, names.iter().position(|known| known == name).ok_or_else(missing)?))
+    }
+
+    /// The column that a `ref` names. Either name may hold dots.
+    fn resolve(&self, reference: &Literal) -> Result<ColumnId> {
+        let tables = self.scenario.tables.iter().map(|table| &table.name.text);
+        let candidates = tables
+            .clone()
+            .enumerate()
+            .filter_map(|(index, name)| Some((index, reference.text.strip_prefix(name)?.strip_prefix('.')?)));
+        let (table, column) =
+            candidates.min_by_key(|(_, column)| column.len()).ok_or_else(|| match reference.text.split_once('.') {
+                Some((table, _)) => {
+                    reference.place.error(format!("there is no table `{table}`"), suggest(table, tables))
+                }
+                None => reference.place.error("a `ref` names a table and a column", "write \"table.column\""),
+            })?;
+        self.find_column(table, column, &reference.place)
+    }
+
+    fn parents_first(&self, table: usize, path: &mut Vec<usize>, order: &mut Vec<usize>) -> Result<()> {
+        let Some(spec) = self.generated(table).filter(|_| !order.contains(&table)) else { return Ok(()) };
+        path.push(table);
+        for (_, definition) in spec.columns.iter().chain(spec.bursts.iter().flat_map(|burst| &burst.set)) {
+            let crate::scenario::Source::Ref(reference) = &definition.source else { continue };
+            let (parent, _) = self.resolve(reference)?;
+            if parent != table {
+                let cycle = path
+                    .iter()
+                    .skip_while(|earlier| **earlier != parent)
+                    .chain([&parent])
+                    .map(|table| &self.scenario.tables[*table].name.text);
+                reference.place.ensure(
+                    !path.contains(&parent),
+                    format!("these tables refer to each other: {}", cycle.format(" → ")),
+                    "remove one `ref`",
+                )?;
+                reference.place.ensure(
+                    path.len() < MAX_CHAIN,
+                    format!("a chain of tables may be {MAX_CHAIN} long"),
+                    "shorten it",
+                )?;
+                self.parents_first(parent, path, order)?;
+            }
+        }
+        path.pop();
+        order.push(table);
+        Ok(())
+    }
+
+    fn sibling(&mut self, table: usize, name: &Literal) -> Result<Arc<Column>> {
+        self.column(self.find_column(table, &name.text, &name.place)?, &name.place)
+    }
+
+    /// `place` is where it is asked for.
+    fn column(&mut self, id: ColumnId, place: &Place) -> Result<Arc<Column>> {
+        if let Some(column) = self.columns.get(&id) {
+            return Ok(column.clone());
+        }
+        if let Some(start) = self.chain.iter().position(|earlier| *earlier == id) {
+            let cycle = self.chain[start..]
+                .iter()
+                .chain([&id])
+                .map(|(table, column)| self.column_names(*table).swap_remove(*column))
+                .join(" → ");
+            return Err(
+                place.error(format!("these columns need each other: {cycle}"), "give one of them a source of its own")
+            );
+        }
+        place.ensure(
+            self.chain.len() < MAX_CHAIN,
+            format!("a chain of columns may be {MAX_CHAIN} long"),
+            "shorten it",
+        )?;
+        self.chain.push(id);
+        let column = match self.generated(id.0) {
+            Some(spec) => self.generated_column(id, spec)?,
+            None => self.stored_column(id, place)?,
+        };
+        self.chain.pop();
+        Ok(self.columns.entry(id).or_insert(Arc::new(column)).clone())
+    }
+
+    fn generated_column(&mut self, (table, index): ColumnId, spec: &'a Generated) -> Result<Column> {
+        let (name, usual) = &spec.columns[index];
+        let (bursts, stream) = (self.bursts[&table].clone(), self.stream(table).named(&name.text));
+        let own = spec.bursts.iter().enumerate().filter_map(|(index, burst)| {
+            Some((index, burst, &burst.set.iter().find(|(set, _)| set.text == name.text)?.1))
+        });
+        let own = own.collect_vec();
+        let routes = (0..=spec.bursts.len())
+            .map(|burst| own.iter().position(|(index, ..)| *index == burst).map_or(0, |nth| nth + 1))
+            .collect_vec();
+
+        let shuffle = Shuffle::new(&bursts, &routes.iter().positions(|part| *part == 0).collect_vec(), stream.fork(0));
+        let (first, ty) = self.part(table, usual, None, shuffle, stream.fork(1))?;
+        let mut parts = vec![first];
+        for (index, burst, definition) in own {
+            let stream = stream.named(&burst.name.text);
+            parts.push(
+                self.part(
+                    table,
+                    definition,
+                    Some(&ty),
+                    Shuffle::new(&bursts, &[index], stream.fork(0)),
+                    stream.fork(1),
+                )?
+                .0,
+            );
+        }
+        Ok(Column { name: name.text.clone(), ty, hidden: usual.hidden, rows: spec.rows, parts, bursts, routes })
+    }
+
+    fn stored_column(&self, (table, index): ColumnId, place: &Place) -> Result<Column> {
+        let (table, stream) = (&self.stored[&table], Stream::new(0));
+        let (name, ty) = table.columns[index].clone();
+        let plain = !matches!(ty, Type::Null | Type::Interval | Type::Array(_) | Type::Other(_));
+        place.ensure(
+            plain,
+            format!("`{name}` has the type {ty}, which cannot be generated"),
+            "choose another column",
+        )?;
+        place.ensure(
+            table.rows <= MAX_SCANNED_ROWS,
+            format!("a parent in files may have {MAX_SCANNED_ROWS} rows"),
+            "extract its distinct keys first",
+        )?;
+        let frame = table.read(&table.whole(), &[&name]).map_err(|error| place.error(error, ""))?;
+        let values = series::to_vector(frame.columns()[0].as_materialized_series())?;
+        let ty = match ty {
+            Type::Int8 | Type::Int16 => Type::Int32,
+            Type::Float32 => Type::Float64,
+            other => other,
+        };
+        let bursts = Arc::new(Bursts { permutation: Permutation::new(table.rows, stream), ends: vec![table.rows] });
+        let part = Part {
+            shuffle: Shuffle::new(&bursts, &[0], stream),
+            stream,
+            ends: vec![0, 0],
+            fixed: Vector::from_values(&[], &ty),
+            orphans: None,
+            source: Source::Stored(values),
+            source_type: ty.clone(),
+            format: None,
+            redrawn: Default::default(),
+        };
+        Ok(Column { name, ty, hidden: false, rows: table.rows, parts: vec![part], bursts, routes: vec![0] })
+    }
+
+    fn keys(&mut self, id: ColumnId, place: &Place) -> Result<Arc<Keys>> {
+        if !self.keys.contains_key(&id) {
+            let keys = Keys::of(self.column(id, place)?).map_err(|error| place.error(error, ""))?;
+            self.keys.insert(id, Arc::new(keys));
+        }
+        Ok(self.keys[&id].clone())
+    }
+
+    /// The link from a `ref` column, and its parent's table.
+    fn link(&mut self, id: ColumnId, place: &Place) -> Result<(Arc<Link>, usize)> {
+        let via = self.column(id, place)?;
+        let not_a_ref = || place.error(format!("`{}` is not a `ref`", via.name), "write \"ref_column.parent_column\"");
+        let Some(crate::scenario::Source::Ref(reference)) =
+            self.generated(id.0).map(|spec| &spec.columns[id.1].1.source)
+        else {
+            return Err(not_a_ref());
+        };
+        if !self.links.contains_key(&id) {
+            let link = Link::new(via.clone()).map_err(|error| place.error(error, ""))?.ok_or_else(not_a_ref)?;
+            self.links.insert(id, Arc::new(link));
+        }
+        Ok((self.links[&id].clone(), self.resolve(reference)?.0))
+    }
+}

@@ -1,0 +1,209 @@
+//! One definition of a column: its type, its nulls, hot keys and orphans, and the source for the rest.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+
+use super::draft::Draft;
+use super::{Builder, share_ends};
+use crate::data::{Type, Value, Vector, series};
+use crate::error::Result;
+use crate::generate::Rows;
+use crate::generate::batches;
+use crate::generate::column::{Orphans, Part};
+use crate::generate::keys::{MAX_SCANNED_ROWS, ceiling};
+use crate::generate::ranks::apportion;
+use crate::generate::shuffle::Shuffle;
+use crate::generate::source::{Domain, Keyed, Source};
+use crate::generate::text::Format;
+use crate::keys::spark_hash;
+use crate::plan::Field;
+use crate::random::Stream;
+use crate::scenario::{Definition, Place};
+
+/// A few rows are made at once, to catch now what would fail on nearly every row.
+const TRIAL_ROWS: u64 = 64;
+
+impl Builder<'_> {
+    /// A burst's definition must give `column_type`. Returns the part and its type.
+    pub(super) fn part(
+        &mut self,
+        table: usize,
+        definition: &Definition,
+        column_type: Option<&Type>,
+        shuffle: Shuffle,
+        stream: Stream,
+    ) -> Result<(Part, Type)> {
+        let place = &definition.place;
+        let as_text = definition.format.as_ref().map(|_| &Type::String);
+        let stated = [definition.ty.as_ref(), as_text, column_type].into_iter().flatten().all_equal_value();
+        if let Err(Some((first, second))) = stated {
+            return Err(place.error(
+                format!("this column cannot be both {first} and {second}"),
+                "`format` makes a string, and a burst keeps its column's type",
+            ));
+        }
+        let wanted = stated.ok().cloned();
+        let (draft, source_type) =
+            self.draft(table, definition, if as_text.is_some() { Some(&Type::Int64) } else { wanted.as_ref() })?;
+        let ty = wanted.unwrap_or(source_type.clone());
+        let format =
+            match &definition.format {
+                Some(format) => Some(Format::parse(&format.text).ok_or_else(|| {
+                    format.place.error("a format has one `{}` or `{:06}`", "write \"merchant_{:06}\"")
+                })?),
+                None => (ty == Type::String && source_type.is_integer()).then(Format::default),
+            };
+        place.ensure(
+            format.is_none() || source_type.is_integer(),
+            format!("`format` writes integers, not {source_type}"),
+            "use `expr`",
+        )?;
+        Field::new("", source_type.clone())
+            .expr()
+            .convert(&ty)
+            .map_err(|problem| place.error(problem, "change the `type`"))?;
+
+        let mut fixed: Vec<_> = definition.hot.iter().map(|(value, _)| value.value(&ty)).try_collect()?;
+        if let Some((_, (value, _))) = fixed.iter().zip(&definition.hot).duplicates_by(|(value, _)| *value).next() {
+            return Err(value.place.error("this hot value is given twice", "keep one"));
+        }
+        let shares = definition
+            .hot
+            .iter()
+            .map(|(_, share)| Some(share))
+            .chain(definition.collide.iter().map(|(_, share)| Some(share)));
+        let scale = self.generated(table).map_or(1.0, |spec| spec.scale);
+        let ends = share_ends(
+            [definition.nulls.as_ref()].into_iter().chain(shares).chain([definition.orphans.as_ref()]),
+            shuffle.population(),
+            scale,
+        )?;
+        let mut part = Part {
+            shuffle,
+            stream,
+            ends,
+            fixed: Vector::from_values(&[], &ty),
+            orphans: None,
+            source: Source::Padding { shortest: 0, longest: 0 },
+            source_type,
+            format,
+            redrawn: HashSet::new(),
+        };
+        part.source = match draft {
+            Draft::Ready(source) => source,
+            Draft::Keyed(domain, draw) => {
+                if let Some((keys, share)) = &definition.collide {
+                    fixed.extend(colliding(
+                        &part,
+                        &domain,
+                        &ty,
+                        &fixed,
+                        *keys,
+                        self.scenario.cluster.partitions,
+                        &share.place,
+                    )?);
+                    let last = part.ends.len() - 2;
+                    let (start, end) = (part.ends[last - 1], part.ends[last]);
+                    part.ends.splice(
+                        last..=last,
+                        apportion(&vec![1.0; *keys as usize], end - start).into_iter().map(|end| start + end),
+                    );
+                }
+                if let (Domain::Parent(keys), 1..) = (&domain, part.orphan_rows()) {
+                    part.orphans = Some(orphans(&part, &keys.column, &fixed, place)?);
+                }
+                Source::Keyed(self.shaped(table, definition, &part, &fixed, domain, draw)?)
+            }
+        };
+        part.fixed = Vector::from_values(&fixed, &ty);
+        match &mut part.source {
+            // In one list with the source's values, a column of strings stays coded.
+            Source::Keyed(Keyed { domain: Domain::List(list), .. }) if part.source_type == ty && !fixed.is_empty() => {
+                let (listed, both) =
+                    (list.len() as u64, Vector::from_values(&list.values(&ty).chain(fixed).collect_vec(), &ty));
+                (*list, part.fixed) =
+                    (both.take(&(0..listed).collect_vec()), both.take(&(listed..both.len() as u64).collect_vec()));
+            }
+            Source::Keyed(keyed) if !matches!(keyed.domain, Domain::Template(_)) => {}
+            _ => part.redrawn = fixed.into_iter().collect(),
+        }
+        check_narrowing(&part, &ty, place)?;
+        let trial = (0..part.shuffle.population().min(TRIAL_ROWS))
+            .map(|nth| part.shuffle.row(part.shuffle.population() - 1 - nth))
+            .collect_vec();
+        part.values(&Rows::new(&trial), &ty).map_err(|error| place.error(error, ""))?;
+        Ok((part, ty))
+    }
+}
+
+/// A child of a narrower type than its parent must still hold every key.
+fn check_narrowing(part: &Part, ty: &Type, place: &Place) -> Result<()> {
+    let parent = match &part.source {
+        _ if (&part.source_type, ty) != (&Type::Int64, &Type::Int32) => return Ok(()),
+        Source::Keyed(Keyed { domain: Domain::Parent(keys), .. }) => &keys.column,
+        Source::Lookup(lookup) => &lookup.target,
+        _ => return Ok(()),
+    };
+    let highest = ceiling(parent).map_err(|error| place.error(error, ""))? + i128::from(part.orphan_rows());
+    place.ensure(
+        highest <= i128::from(i32::MAX),
+        format!("{ty} cannot hold the parent's values, which reach {highest}"),
+        "use int64",
+    )
+}
+
+/// The first `count` of the domain's values that share a partition.
+fn colliding(
+    part: &Part,
+    domain: &Domain,
+    ty: &Type,
+    hot: &[Value],
+    count: u64,
+    partitions: usize,
+    place: &Place,
+) -> Result<Vec<Value>> {
+    let mut found: HashMap<u32, Vec<Value>> = HashMap::new();
+    for indices in batches(0..domain.size().min(MAX_SCANNED_ROWS)) {
+        let values = part.finish(domain.values(indices)?, ty)?;
+        let homes = spark_hash::partitions([&series::from_vector(&values, ty)?], values.len(), partitions)?;
+        for (value, home) in values.values(ty).zip(homes).filter(|(value, _)| !hot.contains(value)) {
+            let keys = found.entry(home).or_default();
+            if !keys.contains(&value) {
+                keys.push(value);
+            }
+            if keys.len() as u64 == count {
+                return Ok(std::mem::take(keys));
+            }
+        }
+    }
+    Err(place.error(
+        format!("no {count} of these values fall in one of {partitions} partitions"),
+        "ask for fewer keys, or give the source more values",
+    ))
+}
+
+fn orphans(
+    part: &Part,
+    parent: &std::sync::Arc<crate::generate::Column>,
+    hot: &[Value],
+    place: &Place,
+) -> Result<Orphans> {
+    let (count, ty) = (part.orphan_rows(), &parent.ty);
+    if *ty == Type::String {
+        // Marked with the stream, so that a parent's own orphans are not repeated.
+        let format = Format::parse(&format!("orphan-{:04x}-{{}}", part.stream.at(u64::MAX) as u16));
+        return Ok(Orphans { numbers: Domain::Steps { start: 1, step: 1, count, wide: false }, format });
+    }
+    let (_, greatest) = ty
+        .bounds()
+        .ok_or_else(|| place.error(format!("orphans of {ty} cannot be made"), "use an integer or a string key"))?;
+    let hot = hot.iter().filter_map(|value| Part::unfinish(part.format.as_ref(), value, ty).ordinal());
+    let highest = hot.fold(ceiling(parent).map_err(|error| place.error(error, ""))?, i128::max);
+    place.ensure(
+        highest + i128::from(count) <= greatest,
+        format!("{ty} has no room for orphans above the parent's keys"),
+        "widen the parent's type",
+    )?;
+    Ok(Orphans { numbers: Domain::Steps { start: highest + 1, step: 1, count, wide: ty.is_wide() }, format: None })
+}

@@ -1,0 +1,205 @@
+//! How often each of a source's values occurs.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+
+use super::{Builder, whole_shares};
+use crate::data::Value;
+use crate::error::Result;
+use crate::generate::column::Part;
+use crate::generate::keys::MAX_SCANNED_ROWS;
+use crate::generate::permutation::Permutation;
+use crate::generate::ranks::{Ranks, solve_zipf};
+use crate::generate::source::{Domain, Draw, Keyed, digests};
+use crate::generate::{Rows, batches};
+use crate::scenario::{Definition, Literal, Place, Shape, Source};
+
+/// Among this many values, as among UUIDs, users count on never meeting one twice.
+const NEVER_TWICE: u64 = 1 << 56;
+
+impl Builder<'_> {
+    /// Takes the `fixed` values out of the domain, and shapes what remains.
+    pub(super) fn shaped(
+        &mut self,
+        table: usize,
+        definition: &Definition,
+        part: &Part,
+        fixed: &[Value],
+        domain: Domain,
+        draw: Draw,
+    ) -> Result<Keyed> {
+        let (place, rows) = (&definition.place, part.drawn_rows());
+        let (table_rows, scale) = self.generated(table).map_or((0, 1.0), |spec| (spec.rows, spec.scale));
+        let raw =
+            fixed.iter().map(|value| Part::unfinish(part.format.as_ref(), value, &part.source_type)).collect_vec();
+        let taken: Vec<u64> = match &domain {
+            Domain::List(values) => {
+                let (raw, exact) = (
+                    raw.iter().collect::<HashSet<_>>(),
+                    definition.shape.is_some() || matches!(definition.source, Source::Shares(_)),
+                );
+                place.ensure(
+                    !exact || values.values(&part.source_type).all_unique(),
+                    "a value is listed twice",
+                    "list each once",
+                )?;
+                values
+                    .values(&part.source_type)
+                    .zip(0..)
+                    .filter(|(value, _)| raw.contains(value))
+                    .map(|(_, index)| index)
+                    .collect()
+            }
+            other => other
+                .find(&raw, &part.source_type)
+                .map_err(|error| place.error(error, ""))?
+                .into_iter()
+                .flatten()
+                .sorted()
+                .collect(),
+        };
+        let mut keyed =
+            Keyed { domain, draw, gaps: taken.iter().zip(0..).map(|(index, before)| index - before).collect() };
+        let (size, stream) = (keyed.size(), part.stream.named("shape"));
+        let ranked =
+            |ranks| Draw::Ranked { ranks, scatter: definition.scatter.then(|| Permutation::new(size, stream)) };
+        if let Draw::Earlier = keyed.draw {
+            let plain = definition.shape.is_none() && fixed.is_empty();
+            place.ensure(
+                plain,
+                "a `ref` to its own table points at any earlier row, and takes no shape or hot keys",
+                "remove them",
+            )?;
+            return Ok(keyed);
+        }
+        place.ensure(
+            size > 0 || rows == 0,
+            "the source has no values left for the remaining rows",
+            "give it, or its parent table, more",
+        )?;
+
+        keyed.draw = match (&definition.source, &definition.shape) {
+            (Source::Sequence { .. }, _) => {
+                place.ensure(
+                    size >= table_rows,
+                    format!("{} has room for only {size} steps of this sequence", part.source_type),
+                    "use a wider `type`",
+                )?;
+                Draw::InOrder
+            }
+            (Source::Shares(shares), _) => {
+                let weights = whole_shares(
+                    &shares.iter().map(|(_, share)| share).collect_vec(),
+                    rows,
+                    part.shuffle.population(),
+                    scale,
+                )?;
+                let groups = weights
+                    .into_iter()
+                    .zip(0..)
+                    .filter(|(_, index)| !taken.contains(index))
+                    .map(|(weight, _)| (weight, 1))
+                    .collect_vec();
+                place.ensure(
+                    rows == 0 || groups.iter().any(|(weight, _)| *weight > 0.0),
+                    "only hot values have any share",
+                    "give another value one",
+                )?;
+                ranked(Ranks::new(&groups, rows))
+            }
+            (Source::Fake(_) | Source::Pattern(_), None) if size >= NEVER_TWICE && fixed.is_empty() => {
+                Draw::Unique(Permutation::new(size, stream))
+            }
+            (_, None) => Draw::Random,
+            (_, Some((Shape::Even, _))) => ranked(Ranks::new(&[(1.0, size)], rows)),
+            (_, Some((Shape::Zipf(exponent), _))) => ranked(Ranks::zipf(*exponent, size, rows)),
+            (_, Some((Shape::ZipfTop { top, share }, place))) => {
+                let exponent = solve_zipf(
+                    *top,
+                    size,
+                    share.fraction().unwrap_or(share.rows(rows, scale) / rows.max(1) as f64).min(1.0),
+                );
+                let problem = format!("no exponent gives the top {top} of {size} values this share");
+                ranked(Ranks::zipf(
+                    exponent.ok_or_else(|| place.error(problem, "raise the share, or lower `top`"))?,
+                    size,
+                    rows,
+                ))
+            }
+            (_, Some((Shape::Frequencies(groups), place))) => {
+                let keys = groups.iter().fold(0, |total: u64, (_, keys)| total.saturating_add(*keys));
+                // A parent that --scale shrank has fewer keys, so each group gets its part of them.
+                let shrunk = matches!(keyed.domain, Domain::Parent(_)) && self.scenario.scale < 1.0;
+                place.ensure(
+                    keys <= size || shrunk,
+                    format!("these frequencies need {keys} keys, and the source has {size}"),
+                    "give it more values",
+                )?;
+                ranked(Ranks::new(&fit_groups(groups, size), rows))
+            }
+            (_, Some((Shape::Unique(within), place))) if within.is_empty() => {
+                place.ensure(
+                    size >= rows,
+                    format!("{rows} unique values are needed, and the source has {size}"),
+                    "give it more values, or the table fewer rows",
+                )?;
+                Draw::Unique(Permutation::new(size, stream))
+            }
+            (_, Some((Shape::Unique(within), place))) => self.unique_within(table, within, size, place)?,
+        };
+        Ok(keyed)
+    }
+
+    fn unique_within(&mut self, table: usize, names: &[Literal], size: u64, place: &Place) -> Result<Draw> {
+        // Naming the column itself among the others says the same thing.
+        let own = self.chain.last().map(|(table, column)| self.column_names(*table).swap_remove(*column));
+        let group: Vec<_> = names
+            .iter()
+            .filter(|name| Some(&name.text) != own.as_ref())
+            .map(|name| self.sibling(table, name))
+            .try_collect()?;
+        if let Some(exact) =
+            group.iter().find(|column| column.most_rows().is_some_and(|most| most.max(column.parts[0].nulls()) <= size))
+        {
+            return Ok(Draw::UniqueWithin { group: vec![exact.clone()], counted: None });
+        }
+        let rows = self.generated(table).map_or(0, |spec| spec.rows);
+        let mend = "give one of the listed columns `even`, `zipf` or `frequencies`, with no more rows for a value than this column has values";
+        place.ensure(
+            rows <= MAX_SCANNED_ROWS,
+            format!("over {MAX_SCANNED_ROWS} rows, uniqueness needs an exact shape"),
+            mend,
+        )?;
+        let (mut seen, mut counted) = (HashMap::<u64, u32>::new(), Vec::new());
+        for numbers in batches(0..rows) {
+            for digest in digests(&group, &Rows::new(&numbers))? {
+                let count = seen.entry(digest).or_default();
+                if u64::from(*count) == size {
+                    return Err(place.error(
+                        format!("more rows agree in the listed columns than the {size} values that this one has"),
+                        "give it more values",
+                    ));
+                }
+                counted.push(*count);
+                *count += 1;
+            }
+        }
+        Ok(Draw::UniqueWithin { group, counted: Some(counted) })
+    }
+}
+
+/// Frequencies as weights, over no more than `size` keys. The heaviest keys stay as they are while they can.
+fn fit_groups(groups: &[(f64, u64)], size: u64) -> Vec<(f64, u64)> {
+    let kept = (size as f64 / groups.iter().map(|(_, keys)| *keys as f64).sum::<f64>()).min(1.0);
+    let (mut fitted, mut left) = (Vec::<(f64, u64)>::new(), size);
+    for &(rows_each, keys) in groups {
+        let (weight, keys) = (rows_each * keys as f64, ((keys as f64 * kept).ceil() as u64).min(left));
+        match fitted.last_mut() {
+            Some(last) if keys == 0 => last.0 += weight,
+            _ => fitted.push((weight, keys)),
+        }
+        left -= keys;
+    }
+    fitted
+}

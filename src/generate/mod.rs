@@ -1,0 +1,145 @@
+//! A scenario's tables as functions of the row number.
+//!
+//! A value depends on the seed, its table's and column's names and its row, and on nothing else. So
+//! threads, shards and formats change nothing, and any rows can be made in any order.
+
+mod build;
+mod column;
+mod fake;
+mod keys;
+mod law;
+mod permutation;
+mod ranks;
+mod shuffle;
+mod source;
+mod text;
+mod words;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+pub use column::Column;
+pub use ranks::apportion;
+use shuffle::Bursts;
+
+use crate::data::{Type, Vector};
+use crate::error::Result;
+use crate::input;
+use crate::plan::bind::TableSchema;
+use crate::scenario::{Generated, Scenario};
+
+/// Raise this whenever a scenario's values change, so that no cache serves the old ones.
+const VALUES_VERSION: u32 = 1;
+/// Rows made at a time: few enough to stay in the processor's cache.
+pub const BATCH_ROWS: u64 = 8192;
+
+/// A scenario's tables, checked and ready to be generated or read.
+#[derive(Debug)]
+pub struct Dataset {
+    /// Parents come before their children.
+    pub(crate) tables: Vec<Table>,
+    pub(crate) stored: Vec<(String, Arc<input::Table>)>,
+    /// Equal for equal data.
+    pub(crate) fingerprint: String,
+}
+
+#[derive(Debug)]
+pub struct Table {
+    pub name: String,
+    pub spec: Generated,
+    /// As the scenario lists them, hidden ones too.
+    pub columns: Vec<Arc<Column>>,
+    /// The weight of each file, if the scenario says how many there are.
+    pub file_weights: Option<Vec<f64>>,
+}
+
+impl Dataset {
+    /// Checks everything that can be known before a row is made.
+    pub fn new(scenario: &Scenario) -> Result<Self> {
+        let (tables, stored) = build::tables(scenario)?;
+        let files: Vec<_> = stored.iter().map(|(_, table)| table.stamp()).collect();
+        // Colliding keys are chosen for the scenario's partitions.
+        let partitions = scenario.canonical_tables.contains("collide").then_some(scenario.cluster.partitions);
+        let content = (VALUES_VERSION, scenario.seed, scenario.scale, &scenario.canonical_tables, partitions, files);
+        let fingerprint =
+            Sha256::digest(format!("{content:?}"))[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        Ok(Self { tables, stored, fingerprint })
+    }
+
+    /// The tables as queries see them.
+    pub fn schemas(&self) -> Vec<TableSchema> {
+        let generated = self.tables.iter().map(|table| TableSchema {
+            name: table.name.clone(),
+            rows: table.rows(),
+            columns: table.schema(),
+        });
+        generated
+            .chain(self.stored.iter().map(|(name, table)| TableSchema {
+                name: name.clone(),
+                rows: table.rows,
+                columns: table.columns.clone(),
+            }))
+            .collect()
+    }
+}
+
+impl Table {
+    pub fn rows(&self) -> u64 {
+        self.spec.rows
+    }
+
+    pub fn visible(&self) -> impl Iterator<Item = &Arc<Column>> {
+        self.columns.iter().filter(|column| !column.hidden)
+    }
+
+    pub fn schema(&self) -> Vec<(String, Type)> {
+        self.visible().map(|column| (column.name.clone(), column.ty.clone())).collect()
+    }
+
+    /// The columns of these names, which the scenario has checked.
+    pub fn named<'a>(&'a self, names: &'a [crate::scenario::Literal]) -> impl Iterator<Item = &'a Arc<Column>> {
+        names.iter().filter_map(|name| self.columns.iter().find(|column| column.name == name.text))
+    }
+}
+
+/// The values of these columns of one table in these rows.
+pub fn values(columns: &[Arc<Column>], rows: &[u64]) -> Result<Vec<Rc<Vector>>> {
+    let rows = Rows::new(rows);
+    columns.iter().map(|column| rows.values(column)).collect()
+}
+
+pub fn batches(rows: Range<u64>) -> impl Iterator<Item = Vec<u64>> {
+    rows.clone().step_by(BATCH_ROWS as usize).map(move |start| (start..rows.end.min(start + BATCH_ROWS)).collect())
+}
+
+/// Some rows of one table, and what has been worked out for them so far.
+struct Rows<'a> {
+    numbers: &'a [u64],
+    dealt: OnceCell<Vec<u64>>,
+    made: RefCell<HashMap<*const Column, Rc<Vector>>>,
+}
+
+impl<'a> Rows<'a> {
+    fn new(numbers: &'a [u64]) -> Self {
+        Self { numbers, dealt: OnceCell::new(), made: RefCell::default() }
+    }
+
+    /// Their positions among the table's bursts.
+    fn dealt(&self, bursts: &Bursts) -> &[u64] {
+        self.dealt.get_or_init(|| bursts.permutation.forward_all(self.numbers))
+    }
+
+    fn values(&self, column: &Column) -> Result<Rc<Vector>> {
+        if let Some(made) = self.made.borrow().get(&std::ptr::from_ref(column)) {
+            return Ok(made.clone());
+        }
+        let made = Rc::new(column.values(self)?);
+        self.made.borrow_mut().insert(column, made.clone());
+        Ok(made)
+    }
+}

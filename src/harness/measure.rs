@@ -1,0 +1,184 @@
+//! One query: counts its keys, plans each strategy, and takes turns timing them.
+
+use std::time::Instant;
+
+use itertools::Itertools;
+
+use super::RunOptions;
+use super::workload::{Candidate, Query, Workload};
+use crate::analysis::model;
+use crate::engine::{self, Engine, Mismatch, Sample};
+use crate::error::{Error, Result};
+use crate::plan::{Program, print};
+use crate::progress::Progress;
+use crate::record::{QueryRecord, Stage, Status, StrategyRecord, TableRecord};
+use crate::strategy::{Census, Planned, Setting};
+use crate::words;
+
+/// A strategy being measured.
+struct Trial<'a> {
+    candidate: &'a Candidate,
+    /// Absent once it is not to be run again.
+    program: Option<Program>,
+    record: StrategyRecord,
+    runs: Vec<Vec<Stage>>,
+}
+
+pub fn query(
+    workload: &Workload,
+    query: &Query,
+    engine: &dyn Engine,
+    options: &RunOptions,
+    progress: &dyn Progress,
+) -> Result<QueryRecord> {
+    let census = Census::new(engine, &query.program.plan);
+    let setting = workload.setting(&census);
+    let tables =
+        query.program.plan.scans().map(|scan| {
+            (scan.table.clone(), TableRecord { rows: scan.rows, data: workload.dataset.fingerprint.clone() })
+        });
+    let mut record = QueryRecord {
+        name: query.name.clone(),
+        params: Default::default(),
+        sql: query.sql.clone(),
+        cluster: workload.cluster,
+        size_factor: setting.size_factor_for(&query.program.plan),
+        tables: tables.collect(),
+        answer_rows: None,
+        warnings: Vec::new(),
+        counting_seconds: 0.0,
+        keys: Vec::new(),
+        strategies: Vec::new(),
+    };
+    let mut trials = query
+        .candidates
+        .iter()
+        .map(|candidate| Trial {
+            candidate,
+            program: None,
+            record: StrategyRecord::new(candidate.name().into()),
+            runs: Vec::new(),
+        })
+        .collect_vec();
+
+    progress.begin(&format!("{}: counting keys and taking the reference answer", query.name), 0);
+    match survey(query, engine, &setting, &mut record) {
+        Ok(()) => {
+            trials.iter_mut().try_for_each(|trial| trial.attempt(|trial| trial.plan(&query.program, &setting)))?
+        }
+        Err(Error::Failed(cause)) => trials
+            .iter_mut()
+            .for_each(|trial| trial.record.end(Status::Failed, format!("the query itself fails: {cause}"))),
+        Err(error) => return Err(error.within(format!("query `{}`", query.name))),
+    }
+    let (rounds, count) = (options.runs.get() + 1, trials.len());
+    progress.begin(&format!("{}: running", query.name), (rounds * count) as u64);
+    for round in 0..rounds {
+        // Each round starts with another strategy, so that none always follows the same one.
+        for turn in 0..count {
+            trials[(round + turn) % count]
+                .attempt(|trial| trial.run(engine, query, round == 0, workload.cluster.slots, options))?;
+            progress.advance(1);
+        }
+    }
+    record.strategies = trials.into_iter().map(Trial::finish).collect();
+    Ok(record)
+}
+
+/// Counts the keys at each operator, and takes the reference answer.
+fn survey(query: &Query, engine: &dyn Engine, setting: &Setting, record: &mut QueryRecord) -> Result<()> {
+    let start = Instant::now();
+    for node in query.program.plan.nodes() {
+        record.keys.extend(setting.census.record(node, &setting.cluster)?);
+    }
+    record.counting_seconds = start.elapsed().as_secs_f64();
+    let reference = engine.take_reference(&query.program)?;
+    record.answer_rows = Some(reference.rows);
+    if reference.rows == 0 {
+        record.warnings.push("the answer is empty, so agreeing with it proves nothing".into());
+    }
+    if !reference.undetermined.is_empty() {
+        let columns = reference.undetermined.join(", ");
+        record.warnings.push(format!("ties or rand() leave the query's {columns} open; where answers may fairly differ there, only the rest is checked"));
+    }
+    Ok(())
+}
+
+impl Trial<'_> {
+    /// A failure ends this strategy, and the others go on.
+    fn attempt(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        match crate::parallel::contain(|| step(self)) {
+            Err(Error::Failed(cause)) => self.stop(Status::Failed, cause),
+            other => other?,
+        }
+        Ok(())
+    }
+
+    /// Its times are dropped: none is shown for an answer that cannot be trusted.
+    fn stop(&mut self, status: Status, reason: String) {
+        self.program = None;
+        self.record.end(status, reason);
+        self.record.wall_seconds.clear();
+        self.record.cluster_seconds.clear();
+    }
+
+    fn plan(&mut self, query: &Program, setting: &Setting) -> Result<()> {
+        let start = Instant::now();
+        match self.candidate.plan(query, setting)? {
+            Planned::Skipped(reason) => self.record.end(Status::Skipped, reason),
+            Planned::Ready { program, notes } => {
+                self.record.notes = notes;
+                self.record.sql = print::script(&program).map_err(|reason| self.record.notes.push(reason)).ok();
+                self.program = Some(program);
+            }
+        }
+        self.record.planning_seconds = start.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    fn run(
+        &mut self,
+        engine: &dyn Engine,
+        query: &Query,
+        warming_up: bool,
+        slots: usize,
+        options: &RunOptions,
+    ) -> Result<()> {
+        let Some(program) = &self.program else { return Ok(()) };
+        let file = format!("{}.parquet", self.record.name.replace('%', "%25").replace('/', "%2F"));
+        let keep = options.keep.as_ref().filter(|_| warming_up).map(|folder| folder.join(&query.name).join(file));
+        let is_rewrite = matches!(self.candidate, Candidate::Rewrite(..));
+        let Sample { wall_seconds, stages, notes, mismatch } =
+            engine.run(program, engine::RunOptions { is_rewrite, timeout: options.timeout, keep: keep.as_deref() })?;
+        if warming_up {
+            self.record.notes.extend(notes);
+            self.record.stages = stages;
+        } else {
+            self.record.wall_seconds.push(wall_seconds);
+            self.record.cluster_seconds.push(model::cluster_seconds(&stages, slots));
+            self.runs.push(stages);
+        }
+        let Some(Mismatch { reason, differences, largest_error }) = mismatch else { return Ok(()) };
+        self.record.differences = differences;
+        match self.candidate {
+            Candidate::Strategy(strategy) if strategy.is_lossy() => {
+                let error = largest_error
+                    .map(|error| format!("; the largest error is {}", words::percent(error)))
+                    .unwrap_or_default();
+                self.record.end(Status::Lossy, reason + &error);
+            }
+            _ => self.stop(Status::Wrong, reason),
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> StrategyRecord {
+        let times = &self.record.cluster_seconds;
+        if let Some(median) =
+            (0..times.len()).sorted_by(|left, right| times[*left].total_cmp(&times[*right])).nth(times.len() / 2)
+        {
+            self.record.stages = self.runs.swap_remove(median);
+        }
+        self.record
+    }
+}

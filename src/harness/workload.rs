@@ -1,0 +1,155 @@
+//! Everything that a run will do, checked before any of it is done.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::RunOptions;
+use crate::error::{Error, Result, refuse, suggest};
+use crate::generate::Dataset;
+use crate::plan::Program;
+use crate::plan::bind::{self, TableSchema};
+use crate::scenario::{self, Cluster, Literal, MAX_PARTITIONS, Scenario};
+use crate::strategy::{self, Census, Planned, Setting, Strategy};
+
+pub struct Workload<'a> {
+    pub scenario: &'a Scenario,
+    pub dataset: Dataset,
+    pub schemas: Vec<TableSchema>,
+    pub cluster: Cluster,
+    pub queries: Vec<Query>,
+}
+
+pub struct Query {
+    pub name: String,
+    pub sql: String,
+    pub program: Program,
+    pub candidates: Vec<Candidate>,
+}
+
+/// One way to get a query's answer.
+pub enum Candidate {
+    Strategy(Strategy),
+    /// The user's own SQL, by its name.
+    Rewrite(String, Box<Program>),
+}
+
+impl Candidate {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Strategy(Strategy { name, .. }) | Self::Rewrite(name, _) => name,
+        }
+    }
+
+    pub fn plan(&self, query: &Program, setting: &Setting) -> Result<Planned> {
+        match self {
+            Self::Strategy(strategy) => strategy.plan(query, setting),
+            Self::Rewrite(_, program) => Ok(Planned::Ready { program: (**program).clone(), notes: Vec::new() }),
+        }
+    }
+}
+
+impl<'a> Workload<'a> {
+    pub fn new(scenario: &'a Scenario, options: &RunOptions) -> Result<Self> {
+        let dataset = Dataset::new(scenario)?;
+        let cluster = Cluster {
+            partitions: options.partitions.unwrap_or(scenario.cluster.partitions),
+            slots: options.slots.unwrap_or(scenario.cluster.slots),
+            ..scenario.cluster
+        };
+        if [cluster.partitions, cluster.slots].iter().any(|count| !(1..=MAX_PARTITIONS).contains(&(*count as u64))) {
+            refuse!("partitions and slots must be from 1 to {MAX_PARTITIONS}");
+        }
+        let names = scenario.queries.iter().map(|query| &query.name);
+        if scenario.queries.is_empty() {
+            refuse!(
+                "the scenario has no queries; add [queries.NAME] with its `sql`, or use `generate` for the data alone"
+            );
+        } else if let Some(name) = options.queries.iter().find(|name| !names.clone().contains(name)) {
+            refuse!("there is no query `{name}`; {}", suggest(name, names));
+        }
+        let mut workload = Self { scenario, schemas: dataset.schemas(), dataset, cluster, queries: Vec::new() };
+        let chosen = scenario
+            .queries
+            .iter()
+            .filter(|query| options.queries.is_empty() || options.queries.contains(&query.name))
+            .collect_vec();
+        let rewrites = chosen.iter().flat_map(|query| &query.rewrites).map(|(name, _)| &name.text).collect_vec();
+        for name in options.strategies.iter().filter(|name| !rewrites.contains(name)) {
+            expand(name).map_err(Error::Input)?;
+        }
+        workload.queries = chosen.iter().map(|query| workload.query(query, &options.strategies)).try_collect()?;
+        workload.queries.retain(|query| !query.candidates.is_empty());
+        Ok(workload)
+    }
+
+    fn bind(&self, sql: &Literal) -> Result<Program> {
+        let (plan, insert) = bind::query(&sql.text, &self.schemas)
+            .map_err(|error| sql.place.inside(error.line, error.column).error(error.problem, error.mend))?;
+        Ok(Program { plan, insert, partitions: self.cluster.partitions, adaptive: None })
+    }
+
+    fn query(&self, query: &scenario::Query, asked: &[String]) -> Result<Query> {
+        let program = self.bind(&query.sql)?;
+        let own = query
+            .strategies
+            .iter()
+            .flatten()
+            .map(|name| expand(&name.text).map_err(|problem| name.place.error(problem, "")))
+            .flatten_ok()
+            .try_collect()?;
+        let strategies: Vec<Strategy> = match (asked, &query.strategies) {
+            ([], Some(_)) => own,
+            ([], None) => strategy::DEFAULTS.into_iter().flat_map(expand).flatten().collect(),
+            _ => asked.iter().flat_map(|name| expand(name)).flatten().collect(),
+        };
+        let mut candidates =
+            strategies.into_iter().unique_by(|strategy| strategy.name.clone()).map(Candidate::Strategy).collect_vec();
+        for (name, sql) in &query.rewrites {
+            name.place.ensure(
+                expand(&name.text).is_err(),
+                format!("`{}` is the name of a strategy", name.text),
+                "call the rewrite something else",
+            )?;
+            let rewrite = self.bind(sql)?;
+            if asked.is_empty() || asked.iter().any(|asked| *asked == name.text || asked == ALL) {
+                let insert = rewrite.insert.clone().or(program.insert.clone());
+                candidates.push(Candidate::Rewrite(name.text.clone(), Box::new(Program { insert, ..rewrite })));
+            }
+        }
+        query.sql.place.ensure(
+            !candidates.is_empty() || !asked.is_empty(),
+            "this query has no strategies",
+            "list one, or leave `strategies` out",
+        )?;
+        Ok(Query { name: query.name.clone(), sql: query.sql.text.clone(), program, candidates })
+    }
+
+    pub fn tables_read(&self) -> HashSet<String> {
+        let rewrites =
+            self.queries.iter().flat_map(|query| &query.candidates).filter_map(|candidate| match candidate {
+                Candidate::Rewrite(_, program) => Some(&**program),
+                Candidate::Strategy(_) => None,
+            });
+        self.queries
+            .iter()
+            .map(|query| &query.program)
+            .chain(rewrites)
+            .flat_map(|program| program.plan.scans())
+            .map(|scan| scan.table.clone())
+            .collect()
+    }
+
+    pub fn setting<'s>(&self, census: &'s Census<'s>) -> Setting<'s> {
+        let shrunk =
+            self.dataset.tables.iter().filter(|table| table.spec.scale < 1.0).map(|table| table.name.clone()).collect();
+        Setting { census, cluster: self.cluster, shrunk, size_factor: self.scenario.scale.recip().max(1.0) }
+    }
+}
+
+const ALL: &str = "all";
+
+/// The strategy of this name, or every one.
+fn expand(name: &str) -> Result<Vec<Strategy>, String> {
+    if name == ALL { strategy::names().map(str::parse).collect() } else { Ok(vec![name.parse()?]) }
+}

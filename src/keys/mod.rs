@@ -1,0 +1,4 @@
+//! Hashes of keys and rows.
+
+pub mod digest;
+pub mod spark_hash;

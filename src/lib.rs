@@ -1,0 +1,56 @@
+//! Describe skewed data, generate it, and measure which remedy for the skew is right and fastest.
+//!
+//! ```
+//! use skewbench::{GenerateOptions, Overrides, RunOptions, Scenario, record::Status};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let folder = tempfile::tempdir()?;
+//! let small = Overrides { scale: Some(0.001), ..Overrides::default() };
+//! let scenario = Scenario::open("burst-merchant", &small)?;
+//!
+//! let manifest = skewbench::generate(&scenario, folder.path().join("data"), &GenerateOptions::default(), &())?;
+//! assert_eq!(manifest.tables.last().map(|table| table.rows), Some(10_000));
+//!
+//! let options = RunOptions {
+//!     queries: vec!["daily_sales".into()],
+//!     strategies: vec!["naive".into(), "salted".into()],
+//!     cache: folder.path().join("cache"),
+//!     ..RunOptions::default()
+//! };
+//! let record = skewbench::run(&scenario, &options, &())?;
+//! assert!(record.queries[0].strategies.iter().all(|strategy| strategy.status == Status::Ok));
+//! # Ok(())
+//! # }
+//! ```
+
+#![warn(missing_docs)]
+
+mod analysis;
+#[doc(hidden)]
+pub mod cli;
+mod data;
+mod engine;
+mod error;
+mod files;
+mod generate;
+mod harness;
+mod input;
+mod keys;
+mod machine;
+mod output;
+mod parallel;
+mod plan;
+mod progress;
+mod random;
+pub mod record;
+mod report;
+mod scenario;
+mod strategy;
+mod words;
+
+pub use error::{Error, Result};
+pub use harness::{RunOptions, Script, run, sql};
+pub use output::{Compression, FileEntry, Format, GenerateOptions, Manifest, Shard, TableEntry, generate};
+pub use parallel::{Workers, interrupt};
+pub use progress::Progress;
+pub use scenario::{Cluster, Overrides, Scenario};

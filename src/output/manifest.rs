@@ -1,0 +1,112 @@
+//! `_manifest.json`: what was written. It is written last, so it also says that the output is whole.
+
+use std::path::{Component, Path};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Format, Shard};
+use crate::error::{Error, Result};
+use crate::generate::{Dataset, Table};
+use crate::scenario::Scenario;
+
+const VERSION: u32 = 1;
+
+/// The tables and files of an output folder, or of one shard's part of it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Manifest {
+    version: u32,
+    /// Absent once it covers the whole output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// Parents first.
+    pub tables: Vec<TableEntry>,
+}
+
+/// A table, and where its values came from. Tables in one folder may be from different runs.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TableEntry {
+    /// Also its folder's name.
+    pub name: String,
+    /// In the files listed.
+    pub rows: u64,
+    /// The kind of its files.
+    pub format: Format,
+    /// Each column's type, as Spark SQL names it.
+    pub columns: IndexMap<String, String>,
+    partition_by: Vec<String>,
+    scenario: String,
+    seed: u64,
+    scale: f64,
+    params: IndexMap<String, String>,
+    /// Equal for equal values.
+    pub(super) data: String,
+    /// In the order of their rows.
+    pub files: Vec<FileEntry>,
+}
+
+/// One data file.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FileEntry {
+    /// From the output folder.
+    pub path: String,
+    /// How many rows it holds.
+    pub rows: u64,
+    /// Its size.
+    pub bytes: u64,
+}
+
+impl TableEntry {
+    pub(super) fn new(scenario: &Scenario, dataset: &Dataset, table: &Table, format: Format) -> Self {
+        Self {
+            name: table.name.clone(),
+            rows: 0,
+            format,
+            columns: table.visible().map(|column| (column.name.clone(), column.ty.to_string())).collect(),
+            partition_by: table.spec.partition_by.iter().map(|name| name.text.clone()).collect(),
+            scenario: scenario.name.clone(),
+            seed: scenario.seed,
+            scale: scenario.scale,
+            params: scenario.params.clone(),
+            data: dataset.fingerprint.clone(),
+            files: Vec::new(),
+        }
+    }
+}
+
+impl Manifest {
+    pub(crate) const NAME: &str = "_manifest.json";
+
+    pub(super) fn new(shard: Shard, tables: Vec<TableEntry>) -> Self {
+        Self { version: VERSION, shard: (shard != Shard::WHOLE).then_some(shard), tables }
+    }
+
+    /// Reads one. Files are removed on a manifest's word, so each must lie inside its table's folder.
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = std::fs::read(path).map_err(|cause| Error::reading(path, cause))?;
+        let manifest: Self = serde_json::from_slice(&text)
+            .map_err(|cause| Error::reading(path, format!("it is not skewbench's manifest ({cause})")))?;
+        let inside = |table: &TableEntry, file: &Path| {
+            file.components().all(|part| matches!(part, Component::Normal(_)))
+                && file.parent().is_some_and(|folder| folder.iter().next() == Some(table.name.as_ref()))
+        };
+        if manifest.version != VERSION {
+            Err(Error::reading(
+                path,
+                format!("it is version {}, and this release reads version {VERSION}", manifest.version),
+            ))
+        } else if !manifest
+            .tables
+            .iter()
+            .all(|table| table.files.iter().all(|file| inside(table, Path::new(&file.path))))
+        {
+            Err(Error::reading(path, "it lists a file outside its table's folder"))
+        } else {
+            Ok(manifest)
+        }
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
+        self.tables.iter().flat_map(|table| &table.files).map(|file| file.path.as_str())
+    }
+}

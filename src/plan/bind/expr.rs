@@ -1,0 +1,257 @@
+//! Expressions. An aggregate or a window call is set aside, and a column stands in its place.
+
+use itertools::Itertools;
+use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
+
+use super::scope::same_name;
+use super::select::Item;
+use super::window::Windows;
+use super::{Binder, Bound, Scope, SqlError, literal, refuse_any, unsupported};
+use crate::data::Type;
+use crate::plan::{Arithmetic, Call, Comparison, Expr, Field, Op, coerce, functions};
+
+/// Aliases and `BETWEEN` copy their operands, so nesting them can double an expression each time.
+const MAX_PARTS: usize = 20_000;
+
+/// The select's own aliases, and when they are tried beside the input's columns.
+pub(super) enum Aliases {
+    Last(Vec<Item>),
+    First(Vec<Item>),
+    /// First, unless the name is one of these grouping keys.
+    AfterKeys(Vec<Item>, Vec<Expr>),
+}
+
+pub(super) struct Exprs<'a, 'b> {
+    pub binder: &'a mut Binder<'b>,
+    pub scope: &'a Scope,
+    pub aliases: Aliases,
+    /// Names the columns that are set aside.
+    pub item_name: String,
+    pub aggregates: Vec<(Field, Call)>,
+    pub windows: Windows,
+    /// The item, its array, and whether an empty array still gives a row.
+    pub exploded: Vec<(Field, Expr, bool)>,
+}
+
+impl<'a, 'b> Exprs<'a, 'b> {
+    pub fn new(binder: &'a mut Binder<'b>, scope: &'a Scope) -> Self {
+        let (aliases, windows) = (Aliases::Last(Vec::new()), Windows::default());
+        Self { binder, scope, aliases, item_name: String::new(), aggregates: Vec::new(), windows, exploded: Vec::new() }
+    }
+
+    /// An expression with no aggregate or window in it.
+    pub fn plain(&mut self, node: &ast::Expr, clause: &str) -> Bound<Expr> {
+        let expr = self.bind(node)?;
+        self.ensure_plain(expr, node, clause)
+    }
+
+    pub fn is_plain(&self, expr: &Expr) -> bool {
+        expr.columns().all(|field| self.scope.columns.iter().any(|column| column.field == *field))
+    }
+
+    pub fn ensure_plain(&self, expr: Expr, node: &ast::Expr, clause: &str) -> Bound<Expr> {
+        let problem = || {
+            SqlError::new(
+                format!("an aggregate or a window function cannot stand {clause}"),
+                "compute it in a subquery",
+            )
+            .on(node)
+        };
+        if self.is_plain(&expr) { Ok(expr) } else { Err(problem()) }
+    }
+
+    pub fn bind(&mut self, node: &ast::Expr) -> Bound<Expr> {
+        self.binder.descend()?;
+        let expr = self.node(node).map_err(|error| error.on(node))?;
+        self.binder.depth -= 1;
+        refuse_any(&[("an expression as large as this", expr.parts().len() > MAX_PARTS)])?;
+        Ok(expr)
+    }
+
+    pub fn all<'n>(&mut self, nodes: impl IntoIterator<Item = &'n ast::Expr>) -> Bound<Vec<Expr>> {
+        nodes.into_iter().map(|node| self.bind(node)).collect()
+    }
+
+    fn node(&mut self, node: &ast::Expr) -> Bound<Expr> {
+        use ast::Expr as Node;
+        let negate = |expr: Expr, negated: &bool| if *negated { expr.negated() } else { expr };
+        Ok(match node {
+            Node::Identifier(name) => self.name(&name.value)?,
+            Node::CompoundIdentifier(parts) => self.qualified(&parts.iter().collect_vec())?,
+            Node::CompoundFieldAccess { root, access_chain } => self.access(root, access_chain)?,
+            Node::Nested(inner) | Node::UnaryOp { op: UnaryOperator::Plus, expr: inner } => self.bind(inner)?,
+            Node::Value(value) => literal::value(&value.value)?,
+            Node::TypedString(typed) => {
+                coerce::convert(literal::value(&typed.value.value)?, &literal::data_type(&typed.data_type)?)?
+            }
+            Node::Interval(interval) => literal::interval(interval)?.exact()?,
+            Node::Function(call) => self.call(call)?,
+            Node::BinaryOp { left, op, right } => self.binary(left, op, right)?,
+            Node::UnaryOp { op: UnaryOperator::Not | UnaryOperator::BangNot, expr } => {
+                coerce::condition(self.bind(expr)?)?.negated()
+            }
+            Node::UnaryOp { op: UnaryOperator::Minus, expr } => match &**expr {
+                Node::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, _), .. }) => {
+                    literal::number(&format!("-{digits}"))?
+                }
+                other => self.function("negative", [other])?,
+            },
+            Node::IsNull(inner) | Node::IsUnknown(inner) => self.bind(inner)?.is_null(),
+            Node::IsNotNull(inner) | Node::IsNotUnknown(inner) => self.bind(inner)?.is_not_null(),
+            Node::IsTrue(inner) | Node::IsNotTrue(inner) | Node::IsFalse(inner) | Node::IsNotFalse(inner) => {
+                let truth = Expr::truth(matches!(node, Node::IsTrue(_) | Node::IsNotTrue(_)));
+                let test = coerce::condition(self.bind(inner)?)?.is(Comparison::Same, truth);
+                negate(test, &matches!(node, Node::IsNotTrue(_) | Node::IsNotFalse(_)))
+            }
+            Node::IsDistinctFrom(left, right) => self.binary(left, &BinaryOperator::Spaceship, right)?.negated(),
+            Node::IsNotDistinctFrom(left, right) => self.binary(left, &BinaryOperator::Spaceship, right)?,
+            Node::In { expr, target: ast::InTarget::List(list), negated, .. } => {
+                negate(coerce::is_in(self.bind(expr)?, self.all(list)?)?, negated)
+            }
+            Node::Between { expr, negated, low, high } => {
+                let value = self.bind(expr)?;
+                let low = coerce::compare(Comparison::GreaterOrEqual, value.clone(), self.bind(low)?)?;
+                negate(
+                    Expr::new(
+                        Op::And,
+                        [low, coerce::compare(Comparison::LessOrEqual, value, self.bind(high)?)?],
+                        Type::Bool,
+                    ),
+                    negated,
+                )
+            }
+            Node::Like { negated, any: false, expr, pattern, escape_char: None } => {
+                negate(self.function("like", [&**expr, pattern])?, negated)
+            }
+            Node::ILike { negated, any: false, expr, pattern, escape_char: None } => {
+                negate(self.function("ilike", [&**expr, pattern])?, negated)
+            }
+            Node::RLike { negated, expr, pattern, .. } => negate(self.function("rlike", [&**expr, pattern])?, negated),
+            Node::Cast { kind, expr, data_type, format: None } => {
+                let (value, ty) = (self.bind(expr)?, literal::data_type(data_type)?);
+                if *kind == ast::CastKind::TryCast {
+                    super::call::try_cast(value, &ty)?
+                } else {
+                    coerce::convert(value, &ty)?
+                }
+            }
+            Node::Case { operand, conditions, else_result, .. } => {
+                self.case(operand.as_deref(), conditions, else_result.as_deref())?
+            }
+            Node::Extract { field, expr, .. } if *field != ast::DateTimeField::Second => {
+                self.function(&literal::part_name(field), [&**expr])?
+            }
+            Node::Ceil { expr, field: ast::CeilFloorKind::DateTimeField(ast::DateTimeField::NoDateTime) } => {
+                self.function("ceil", [&**expr])?
+            }
+            Node::Floor { expr, field: ast::CeilFloorKind::DateTimeField(ast::DateTimeField::NoDateTime) } => {
+                self.function("floor", [&**expr])?
+            }
+            Node::Position { expr, r#in } => self.function("locate", [&**expr, r#in])?,
+            Node::Substring { expr, substring_from: Some(from), substring_for, .. } => {
+                self.function("substring", [&**expr, from].into_iter().chain(substring_for.as_deref()))?
+            }
+            Node::Trim { expr, trim_where: None, trim_what: None, trim_characters: None } => {
+                self.function("trim", [&**expr])?
+            }
+            Node::In { target: ast::InTarget::Subquery(_), .. } | Node::Exists { .. } | Node::Subquery(_) => {
+                return Err(SqlError::new(
+                    "a subquery in an expression is not supported",
+                    "write it as a join: LEFT SEMI for IN and EXISTS, LEFT ANTI for NOT EXISTS",
+                ));
+            }
+            other => return unsupported(format!("`{other}`")),
+        })
+    }
+
+    fn function<'n>(&mut self, name: &str, args: impl IntoIterator<Item = &'n ast::Expr>) -> Bound<Expr> {
+        super::call::scalar(name, self.all(args)?)
+    }
+
+    fn name(&self, name: &str) -> Bound<Expr> {
+        let column = self.scope.find(None, name).map(|field| field.expr());
+        let (items, column_wins) = match &self.aliases {
+            Aliases::Last(items) => (items, !column.as_ref().is_err_and(|error| error.unknown_column.is_some())),
+            Aliases::First(items) => (items, false),
+            Aliases::AfterKeys(items, keys) => (items, column.as_ref().is_ok_and(|column| keys.contains(column))),
+        };
+        match items
+            .iter()
+            .filter(|(alias, _)| !column_wins && same_name(alias, name))
+            .map(|(_, expr)| expr)
+            .dedup()
+            .at_most_one()
+        {
+            Ok(Some(expr)) => Ok(expr.clone()),
+            Ok(None) => column,
+            Err(_) => Err(SqlError::new(format!("`{name}` is ambiguous"), "give the selected columns different names")),
+        }
+    }
+
+    fn qualified(&self, parts: &[&ast::Ident]) -> Bound<Expr> {
+        match parts {
+            [.., relation, name] => Ok(self.scope.find(Some(&relation.value), &name.value)?.expr()),
+            _ => self.name(&parts[0].value),
+        }
+    }
+
+    /// `array[index]`, counted from 0.
+    fn access(&mut self, root: &ast::Expr, chain: &[ast::AccessExpr]) -> Bound<Expr> {
+        use ast::{AccessExpr::Dot, AccessExpr::Subscript, Expr::Identifier};
+        let (array, index) = match (root, chain) {
+            (Identifier(relation), [Dot(Identifier(name)), Subscript(ast::Subscript::Index { index })]) => {
+                (self.qualified(&[relation, name])?, index)
+            }
+            (_, [Subscript(ast::Subscript::Index { index })]) => (self.bind(root)?, index),
+            _ => return unsupported("reading inside a nested value"),
+        };
+        Ok(functions::SUBSCRIPT.call(vec![array, self.bind(index)?])?)
+    }
+
+    fn case(
+        &mut self,
+        operand: Option<&ast::Expr>,
+        branches: &[ast::CaseWhen],
+        otherwise: Option<&ast::Expr>,
+    ) -> Bound<Expr> {
+        let operand = operand.map(|operand| self.bind(operand)).transpose()?;
+        let mut bound = Vec::new();
+        for branch in branches {
+            let condition = match (&operand, self.bind(&branch.condition)?) {
+                (Some(operand), value) => coerce::compare(Comparison::Equal, operand.clone(), value)?,
+                (None, condition) => condition,
+            };
+            bound.push((condition, self.bind(&branch.result)?));
+        }
+        Ok(coerce::case(bound, otherwise.map_or(Ok(Expr::null(Type::Null)), |otherwise| self.bind(otherwise))?)?)
+    }
+
+    fn binary(&mut self, left: &ast::Expr, operator: &BinaryOperator, right: &ast::Expr) -> Bound<Expr> {
+        let left = self.bind(left)?;
+        if let (BinaryOperator::Plus | BinaryOperator::Minus, ast::Expr::Interval(interval)) = (operator, right) {
+            return literal::interval(interval)?.added_to(left, *operator == BinaryOperator::Minus);
+        }
+        let right = self.bind(right)?;
+        let logic =
+            |op, left, right| Ok(Expr::new(op, [coerce::condition(left)?, coerce::condition(right)?], Type::Bool));
+        Ok(match operator {
+            BinaryOperator::And => logic(Op::And, left, right),
+            BinaryOperator::Or => logic(Op::Or, left, right),
+            BinaryOperator::Plus => coerce::arithmetic(Arithmetic::Add, left, right),
+            BinaryOperator::Minus => coerce::arithmetic(Arithmetic::Subtract, left, right),
+            BinaryOperator::Multiply => coerce::arithmetic(Arithmetic::Multiply, left, right),
+            BinaryOperator::Divide => coerce::arithmetic(Arithmetic::Divide, left, right),
+            BinaryOperator::MyIntegerDivide => coerce::arithmetic(Arithmetic::Quotient, left, right),
+            BinaryOperator::Modulo => coerce::arithmetic(Arithmetic::Remainder, left, right),
+            BinaryOperator::Eq => coerce::compare(Comparison::Equal, left, right),
+            BinaryOperator::NotEq => coerce::compare(Comparison::NotEqual, left, right),
+            BinaryOperator::Lt => coerce::compare(Comparison::Less, left, right),
+            BinaryOperator::LtEq => coerce::compare(Comparison::LessOrEqual, left, right),
+            BinaryOperator::Gt => coerce::compare(Comparison::Greater, left, right),
+            BinaryOperator::GtEq => coerce::compare(Comparison::GreaterOrEqual, left, right),
+            BinaryOperator::Spaceship => coerce::compare(Comparison::Same, left, right),
+            BinaryOperator::StringConcat => return super::call::scalar("concat", vec![left, right]),
+            other => return unsupported(format!("the operator `{other}`")),
+        }?)
+    }
+}

@@ -1,0 +1,132 @@
+//! SQL text to a plan. What is not supported is refused by name, never given another meaning.
+
+mod call;
+mod expr;
+mod from;
+mod literal;
+mod query;
+mod scope;
+mod select;
+mod syntax;
+mod window;
+
+use std::rc::Rc;
+
+use sqlparser::ast::{self, Spanned};
+use sqlparser::tokenizer::Location;
+
+use super::{Expr, Field, Plan, optimize};
+use crate::data::Type;
+use expr::Exprs;
+use scope::Scope;
+
+/// Deeper nesting, or more tables once CTEs are written out, is refused.
+const MAX_DEPTH: usize = 200;
+const MAX_RELATIONS: usize = 1000;
+
+/// What a query may know of a table.
+#[derive(Debug, Clone)]
+pub struct TableSchema {
+    pub name: String,
+    pub rows: u64,
+    pub columns: Vec<(String, Type)>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct SqlError {
+    pub problem: String,
+    pub mend: String,
+    /// From 1, or 0 where the place is not known.
+    pub line: usize,
+    pub column: usize,
+    /// The name that could not be found, if that is the problem.
+    pub unknown_column: Option<String>,
+}
+
+type Bound<T> = Result<T, SqlError>;
+
+impl From<String> for SqlError {
+    fn from(problem: String) -> Self {
+        Self { problem, ..Self::default() }
+    }
+}
+
+impl SqlError {
+    fn new(problem: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { problem: problem.into(), mend: mend.into(), ..Self::default() }
+    }
+
+    fn at(self, location: Location) -> Self {
+        if self.line > 0 {
+            self
+        } else {
+            Self { line: location.line as usize, column: location.column as usize, ..self }
+        }
+    }
+
+    fn on(self, node: &impl Spanned) -> Self {
+        if self.line > 0 { self } else { self.at(node.span().start) }
+    }
+}
+
+fn unsupported<T>(what: impl std::fmt::Display) -> Bound<T> {
+    Err(SqlError::new(format!("{what} is not supported"), "docs/sql.md lists what is"))
+}
+
+/// Refuses the first of these clauses that is present.
+fn refuse_any(clauses: &[(&str, bool)]) -> Bound<()> {
+    clauses.iter().find(|(_, present)| *present).map_or(Ok(()), |(name, _)| unsupported(name))
+}
+
+/// A query, optimised, and the `INSERT …` that stood before it.
+pub fn query(sql: &str, tables: &[TableSchema]) -> Result<(Plan, Option<String>), SqlError> {
+    let (query, insert) = syntax::statement(sql)?;
+    let plan = Binder::new(tables).query(&query)?;
+    let fields = plan.fields();
+    let plan = optimize::settle_ties(optimize::prune(optimize::push_down(plan).select(&fields)));
+    if let Some(field) = plan.scans().flat_map(|scan| &scan.read).find(|field| matches!(field.ty, Type::Other(_))) {
+        return Err(SqlError::new(
+            format!("the column `{}` has the type {}, which is not supported", field.name, field.ty),
+            "leave it out",
+        ));
+    }
+    Ok((plan, insert))
+}
+
+/// An expression over one row.
+pub fn scalar(sql: &str, columns: &[Field]) -> Result<Expr, SqlError> {
+    Exprs::new(&mut Binder::new(&[]), &Scope::of(columns, None)).plain(&syntax::expression(sql)?, "here")
+}
+
+struct Binder<'a> {
+    tables: &'a [TableSchema],
+    /// The CTEs in reach, innermost last. Each use is bound anew, and so has its own columns.
+    ctes: Vec<Rc<ast::Cte>>,
+    depth: usize,
+    relations: usize,
+    rand_calls: u64,
+}
+
+impl<'a> Binder<'a> {
+    fn new(tables: &'a [TableSchema]) -> Self {
+        Self { tables, ctes: Vec::new(), depth: 0, relations: 0, rand_calls: 0 }
+    }
+
+    fn descend(&mut self) -> Bound<()> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            // With a place, so that no caller walks the tree to find one.
+            return Err(SqlError::new(format!("the SQL nests more than {MAX_DEPTH} deep"), "simplify it")
+                .at(Location::new(1, 1)));
+        }
+        Ok(())
+    }
+}
+
+fn lowercase_name(name: &ast::ObjectName) -> String {
+    name_parts(name).join(".").to_lowercase()
+}
+
+fn name_parts(name: &ast::ObjectName) -> Vec<String> {
+    name.0.iter().map(|part| part.as_ident().map_or_else(|| part.to_string(), |ident| ident.value.clone())).collect()
+}

@@ -1,0 +1,141 @@
+//! A whole query: `WITH`, `UNION`, `VALUES`, `ORDER BY` and `LIMIT`.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use sqlparser::ast::{self, SetExpr};
+
+use super::{Binder, Bound, Exprs, Scope, SqlError, refuse_any, unsupported};
+use crate::data::Value;
+use crate::plan::{Aggregate, Expr, Field, Operator, Origin, Phase, Plan, SortKey, coerce};
+
+impl Binder<'_> {
+    pub(super) fn query(&mut self, query: &ast::Query) -> Bound<Plan> {
+        let outermost = self.depth == 0;
+        self.descend()?;
+        refuse_any(&[
+            ("WITH RECURSIVE", query.with.as_ref().is_some_and(|with| with.recursive)),
+            ("FETCH", query.fetch.is_some()),
+            ("FOR", !query.locks.is_empty() || query.for_clause.is_some()),
+            ("SETTINGS", query.settings.is_some() || query.format_clause.is_some()),
+            ("the pipe operator", !query.pipe_operators.is_empty()),
+        ])?;
+        let in_reach = self.ctes.len();
+        self.ctes.extend(query.with.iter().flat_map(|with| &with.cte_tables).cloned().map(Rc::new));
+        let limit = self.limit(query.limit_clause.as_ref())?;
+        let order = match query.order_by.as_ref().map(|order| &order.kind) {
+            Some(ast::OrderByKind::All(_)) => return unsupported("ORDER BY ALL"),
+            // An inner order with no limit changes nothing, and Spark drops it.
+            Some(ast::OrderByKind::Expressions(order)) if outermost || limit.is_some() => order.as_slice(),
+            _ => &[],
+        };
+        let (plan, fields, order) = match &*query.body {
+            SetExpr::Select(select) => self.select(select, order)?,
+            body => self.order_over(body, order)?,
+        };
+        self.ctes.truncate(in_reach);
+        self.depth -= 1;
+        let plan = match limit {
+            Some(count) => plan.then(Operator::Limit { count, order, ties: Vec::new() }),
+            None if order.is_empty() => plan,
+            None => plan.then(Operator::Sort(order)),
+        };
+        Ok(plan.select(&fields))
+    }
+
+    fn limit(&mut self, clause: Option<&ast::LimitClause>) -> Bound<Option<u64>> {
+        match clause {
+            None | Some(ast::LimitClause::LimitOffset { limit: None, offset: None, .. }) => Ok(None),
+            Some(ast::LimitClause::LimitOffset { limit: Some(limit), offset: None, limit_by })
+                if limit_by.is_empty() =>
+            {
+                Ok(Some(self.whole_number(limit, 0, "LIMIT")? as u64))
+            }
+            Some(other) => unsupported("OFFSET").map_err(|error| error.on(other)),
+        }
+    }
+
+    /// A literal from `least` to the largest `INT`.
+    pub(super) fn whole_number(&mut self, node: &ast::Expr, least: i32, what: &str) -> Bound<i64> {
+        match Exprs::new(self, &Scope::default()).plain(node, "here")?.as_literal() {
+            Some(Value::Int(number)) if (least.into()..=i32::MAX.into()).contains(number) => Ok(*number),
+            _ => Err(SqlError::from(format!("{what} needs a whole number from {least} to {}", i32::MAX)).on(node)),
+        }
+    }
+
+    fn order_over(&mut self, body: &SetExpr, order: &[ast::OrderByExpr]) -> Bound<(Plan, Vec<Field>, Vec<SortKey>)> {
+        let plan = self.set(body)?;
+        let fields = plan.fields();
+        let (scope, items) =
+            (Scope::of(&fields, None), fields.iter().map(|field| (field.name.clone(), field.expr())).collect_vec());
+        let mut exprs = Exprs::new(self, &scope);
+        let key = |key: &ast::OrderByExpr| {
+            exprs.numbered(&key.expr, &items)?.map_or_else(|| exprs.plain(&key.expr, "in this ORDER BY"), Ok)
+        };
+        let keys: Vec<_> = order.iter().map(key).try_collect()?;
+        let (plan, keys) = plan.with_columns(keys.into_iter().map(|key| ("sort_key".to_owned(), key)));
+        Ok((plan, fields, sort_keys(keys, order)?))
+    }
+
+    fn set(&mut self, body: &SetExpr) -> Bound<Plan> {
+        self.descend()?;
+        let plan = match body {
+            SetExpr::Select(select) => self.select(select, &[]).map(|(plan, fields, _)| plan.select(&fields))?,
+            SetExpr::Query(query) => self.query(query)?,
+            SetExpr::Values(values) => {
+                let row = |row: &ast::Parens<Vec<ast::Expr>>| {
+                    self.count_relation()?;
+                    let cells: Vec<_> = row
+                        .iter()
+                        .map(|cell| Exprs::new(self, &Scope::default()).plain(cell, "in VALUES"))
+                        .try_collect()?;
+                    let named =
+                        |(index, cell): (usize, Expr)| (Field::new(format!("col{}", index + 1), cell.ty.clone()), cell);
+                    Bound::Ok(Plan::one_row().project(cells.into_iter().enumerate().map(named)))
+                };
+                union(values.rows.iter().map(row).try_collect()?)?
+            }
+            SetExpr::SetOperation { left, op: ast::SetOperator::Union, set_quantifier, right } => {
+                let all = union(vec![self.set(left)?, self.set(right)?]).map_err(|error| error.on(&**right))?;
+                match set_quantifier {
+                    ast::SetQuantifier::All => all,
+                    ast::SetQuantifier::Distinct | ast::SetQuantifier::None => distinct(all),
+                    other => return unsupported(format!("UNION {other}")),
+                }
+            }
+            SetExpr::SetOperation { op, right, .. } => return unsupported(op).map_err(|error| error.on(&**right)),
+            _ => return unsupported("a statement other than SELECT"),
+        };
+        self.depth -= 1;
+        Ok(plan)
+    }
+}
+
+pub(super) fn distinct(plan: Plan) -> Plan {
+    Aggregate { keys: plan.fields(), calls: Vec::new(), phase: Phase::Raw, origin: Origin::fresh() }.over(plan)
+}
+
+pub(super) fn sort_keys(fields: Vec<Field>, written: &[ast::OrderByExpr]) -> Bound<Vec<SortKey>> {
+    let key = |(field, written): (Field, &ast::OrderByExpr)| {
+        refuse_any(&[("ORDER BY … USING", matches!(written.options.sort, Some(ast::OrderBySort::Using(_))))])?;
+        let key = SortKey::new(field, written.options.sort == Some(ast::OrderBySort::Desc));
+        Ok(SortKey { nulls_first: written.options.nulls_first.unwrap_or(key.nulls_first), ..key })
+    };
+    let keys = fields.into_iter().zip(written).map(key).collect::<Bound<Vec<_>>>()?;
+    Ok(keys.into_iter().unique_by(|key| key.field.clone()).collect())
+}
+
+fn union(branches: Vec<Plan>) -> Bound<Plan> {
+    let columns = branches.iter().map(Plan::fields).collect_vec();
+    if !columns.iter().map(Vec::len).all_equal() {
+        return Err("the branches of this UNION have different numbers of columns".to_owned().into());
+    }
+    let field = |(index, first): (usize, &Field)| {
+        coerce::common_of(columns.iter().map(|fields| &fields[index].ty)).map(|ty| Field::new(&first.name, ty))
+    };
+    let fields: Vec<_> = columns[0].iter().enumerate().map(field).try_collect()?;
+    let branch = |(branch, own): (Plan, &Vec<Field>)| {
+        branch.project(fields.iter().zip(own).map(|(field, own)| (field.clone(), own.expr().cast(&field.ty))))
+    };
+    Ok(Plan { inputs: branches.into_iter().zip(&columns).map(branch).collect(), operator: Operator::Union(fields) })
+}

@@ -1,0 +1,291 @@
+//! One `SELECT`, clause by clause in the order that they run.
+
+use itertools::Itertools;
+use sqlparser::ast::{self, SelectItem};
+
+use super::expr::{Aliases, Exprs};
+use super::query::{distinct, sort_keys};
+use super::scope::same_name;
+use super::{Binder, Bound, Scope, SqlError, name_parts, refuse_any, unsupported};
+use crate::plan::{Aggregate, Distribution, Expr, Field, Operator, Origin, Phase, Plan, SortKey, coerce};
+
+const MAX_HINTED_PARTITIONS: usize = 100_000;
+
+/// An output column's name and value.
+pub(super) type Item = (String, Expr);
+
+#[derive(Default)]
+struct Hints {
+    broadcast: Vec<String>,
+    /// A count of partitions, and columns.
+    repartition: Option<(Option<usize>, Vec<String>)>,
+}
+
+impl Binder<'_> {
+    /// Gives the plan, its output columns, and the keys for `order`, which may be further columns.
+    pub(super) fn select(
+        &mut self,
+        select: &ast::Select,
+        order: &[ast::OrderByExpr],
+    ) -> Bound<(Plan, Vec<Field>, Vec<SortKey>)> {
+        refuse_clauses(select).map_err(|error| error.on(select))?;
+        let hints = hints(select).map_err(|error| error.on(select))?;
+        let from = self.from(select, &hints.broadcast)?;
+        let mut exprs = Exprs::new(self, &from.scope);
+        let mut plan = from.plan;
+        if let Some(condition) = &select.selection {
+            plan = plan.filter(
+                coerce::condition(exprs.plain(condition, "in WHERE")?)
+                    .map_err(|error| SqlError::from(error).on(condition))?,
+            );
+        }
+        exprs.windows.named = select.named_window.clone();
+        let mut items = exprs.items(&select.projection)?;
+        let groups = exprs.groups(&select.group_by, &items)?;
+        exprs.aliases =
+            Aliases::AfterKeys(items.clone(), groups.iter().flatten().map(|(_, key)| key.clone()).collect());
+        let mut having = select
+            .having
+            .as_ref()
+            .map(|condition| Ok::<_, SqlError>(coerce::condition(exprs.bind(condition)?)?))
+            .transpose()?;
+        exprs.aliases = Aliases::First(items.clone());
+        let spread = select.distribute_by.iter().chain(&select.cluster_by).collect_vec();
+        let key = |key: &ast::Expr| exprs.numbered(key, &items)?.map_or_else(|| exprs.bind(key), Ok);
+        let mut keys: Vec<_> =
+            order.iter().map(|key| &key.expr).chain(spread.iter().copied()).map(key).try_collect()?;
+
+        let Exprs { aggregates, mut windows, exploded, .. } = exprs;
+        if groups.is_some() || having.is_some() || !aggregates.is_empty() {
+            let groups = groups.unwrap_or_default();
+            let (input, columns) = plan.with_columns(groups.clone());
+            let aggregate = Aggregate {
+                keys: columns.iter().cloned().unique().collect(),
+                calls: aggregates,
+                phase: Phase::Raw,
+                origin: Origin::fresh(),
+            };
+            refuse_any(&[("HAVING with no aggregate and no GROUP BY", aggregate.fields().is_empty())])?;
+            let known =
+                [aggregate.fields(), windows.fields(), exploded.iter().map(|(item, ..)| item.clone()).collect()]
+                    .concat();
+            let above =
+                items.iter_mut().map(|(_, expr)| expr).chain(&mut having).chain(&mut keys).chain(windows.exprs_mut());
+            for expr in above {
+                *expr = expr
+                    .replace(&|part| groups.iter().position(|(_, key)| key == part).map(|index| columns[index].expr()));
+                if let Some(loose) = expr.columns().find(|field| !known.contains(field)) {
+                    let problem = format!("`{}` is neither in GROUP BY nor inside an aggregate", loose.name);
+                    return Err(SqlError::new(problem, "add it to GROUP BY, or take its min or max").on(select));
+                }
+            }
+            plan = aggregate.over(input);
+        }
+        let available = plan.fields();
+        refuse_any(&[
+            ("a window function in HAVING", having.as_ref().is_some_and(|having| !having.reads_only(&available))),
+            ("explode of what is not grouped", exploded.iter().any(|(_, array, _)| !array.reads_only(&available))),
+        ])?;
+        plan = windows.over(having.into_iter().fold(plan, Plan::filter))?;
+        for (item, array, outer) in exploded {
+            plan = plan.then(Operator::Explode { array, item, outer });
+        }
+
+        let (mut plan, fields, mut keys) =
+            project(plan, items, keys, select.distinct == Some(ast::Distinct::Distinct))?;
+        let spread = keys.split_off(order.len());
+        if let Some((partitions, names)) = hints.repartition {
+            let keys: Vec<_> = names.iter().map(|name| Scope::of(&fields, None).find(None, name)).try_collect()?;
+            plan = plan.then(Operator::Exchange(match partitions {
+                Some(1) => Distribution::Single,
+                Some(count) if keys.is_empty() => Distribution::RoundRobin(count),
+                _ => Distribution::Hash { keys, partitions, placed: Vec::new() },
+            }));
+        }
+        if !spread.is_empty() {
+            plan = plan.then(Operator::Exchange(Distribution::hash(spread)));
+        }
+        Ok((plan, fields, sort_keys(keys, order)?))
+    }
+}
+
+/// Computes the output columns, and the `keys` to sort or distribute by.
+fn project(plan: Plan, items: Vec<Item>, keys: Vec<Expr>, is_distinct: bool) -> Bound<(Plan, Vec<Field>, Vec<Field>)> {
+    let mut columns: Vec<(Field, Expr)> = Vec::new();
+    for (name, expr) in items {
+        let itself =
+            expr.as_column().filter(|field| field.name == name && columns.iter().all(|(taken, _)| taken != *field));
+        columns.push((itself.cloned().unwrap_or_else(|| Field::new(name, expr.ty.clone())), expr));
+    }
+    let fields = columns.iter().map(|(field, _)| field.clone()).collect_vec();
+    let outputs = columns.clone();
+    let in_outputs =
+        |key: &Expr| key.replace(&|part| outputs.iter().find(|(_, expr)| expr == part).map(|(field, _)| field.expr()));
+    let keys = keys.iter().map(in_outputs).collect_vec();
+    let hidden = keys
+        .iter()
+        .flat_map(Expr::columns)
+        .filter(|field| !fields.contains(field))
+        .unique()
+        .map(Field::kept)
+        .collect_vec();
+    if let Some((field, _)) = hidden.first().filter(|_| is_distinct) {
+        return Err(SqlError::new(
+            format!("with DISTINCT, `{}` must be selected to be ordered by", field.name),
+            "select it",
+        ));
+    }
+    let plan = plan.project(columns.into_iter().chain(hidden));
+    let plan = if is_distinct { distinct(plan) } else { plan };
+    let (plan, keys) = plan.with_columns(keys.into_iter().map(|key| ("sort_key".to_owned(), key)));
+    Ok((plan, fields, keys))
+}
+
+impl Exprs<'_, '_> {
+    fn items(&mut self, projection: &[SelectItem]) -> Bound<Vec<Item>> {
+        let mut items = Vec::new();
+        for item in projection {
+            self.aliases = Aliases::Last(items.clone());
+            match item {
+                SelectItem::ExprWithAlias { expr, alias } => {
+                    items.push((alias.value.clone(), self.item(expr, &alias.value)?))
+                }
+                SelectItem::UnnamedExpr(expr) => {
+                    let name = default_name(expr);
+                    items.push((name.clone(), self.item(expr, &name)?));
+                }
+                SelectItem::Wildcard(options) => items.extend(self.star(None, options)?),
+                SelectItem::QualifiedWildcard(ast::SelectItemQualifiedWildcardKind::ObjectName(name), options) => {
+                    items.extend(self.star(name_parts(name).last(), options).map_err(|error| error.on(item))?);
+                }
+                other => return unsupported(format!("`{other}`")),
+            }
+        }
+        refuse_any(&[("a SELECT of nothing", items.is_empty())])?;
+        self.aliases = Aliases::Last(items.clone());
+        Ok(items)
+    }
+
+    fn item(&mut self, node: &ast::Expr, name: &str) -> Bound<Expr> {
+        self.item_name = name.to_owned();
+        match super::call::generator(node) {
+            Some(outer) => {
+                let array = self.exploded(node)?;
+                let item = Field::new(name, array.element_type());
+                self.exploded.push((item.clone(), array, outer));
+                Ok(item.expr())
+            }
+            None => self.bind(node),
+        }
+    }
+
+    fn star(&self, relation: Option<&String>, options: &ast::WildcardAdditionalOptions) -> Bound<Vec<Item>> {
+        let mut fields = self.scope.star(relation.map(String::as_str));
+        if let (Some(name), true) = (relation, fields.is_empty()) {
+            return Err(self.scope.no_relation(name));
+        }
+        for name in options
+            .opt_except
+            .iter()
+            .flat_map(|except| std::iter::once(&except.first_element).chain(&except.additional_elements))
+        {
+            let dropped = self.scope.find(relation.map(String::as_str), &name.value)?;
+            fields.retain(|field| *field != dropped);
+        }
+        Ok(fields.into_iter().map(|field| (field.name.clone(), field.expr())).collect())
+    }
+
+    /// The item that `GROUP BY 1` or `ORDER BY 1` means.
+    pub(super) fn numbered(&self, key: &ast::Expr, items: &[Item]) -> Bound<Option<Expr>> {
+        let ast::Expr::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, _), .. }) = key else {
+            return Ok(None);
+        };
+        let Ok(number) = digits.parse::<usize>() else { return Ok(None) };
+        let item = items
+            .get(number.wrapping_sub(1))
+            .ok_or_else(|| SqlError::from(format!("there is no column number {number}")).on(key))?;
+        Ok(Some(item.1.clone()))
+    }
+
+    fn groups(&mut self, clause: &ast::GroupByExpr, items: &[Item]) -> Bound<Option<Vec<Item>>> {
+        let keys: Vec<Expr> = match clause {
+            ast::GroupByExpr::All(modifiers) | ast::GroupByExpr::Expressions(_, modifiers) if !modifiers.is_empty() => {
+                return unsupported(format!("GROUP BY … {}", modifiers[0]));
+            }
+            ast::GroupByExpr::Expressions(keys, _) if keys.is_empty() => return Ok(None),
+            ast::GroupByExpr::All(_) => {
+                items.iter().map(|(_, expr)| expr).filter(|expr| self.is_plain(expr)).cloned().collect()
+            }
+            ast::GroupByExpr::Expressions(keys, _) => {
+                let key = |key| {
+                    let bound = self.numbered(key, items)?.map_or_else(|| self.bind(key), Ok)?;
+                    self.ensure_plain(bound, key, "in GROUP BY")
+                };
+                keys.iter().map(key).try_collect()?
+            }
+        };
+        let name = |key: &Expr| {
+            items
+                .iter()
+                .find(|(_, expr)| expr == key)
+                .map_or_else(|| key.name_or("group_key"), |(name, _)| name.clone())
+        };
+        Ok(Some(keys.into_iter().map(|key| (name(&key), key)).collect()))
+    }
+}
+
+fn default_name(node: &ast::Expr) -> String {
+    match node {
+        ast::Expr::Identifier(name) => name.value.clone(),
+        ast::Expr::CompoundIdentifier(parts) => parts.last().map(|name| name.value.clone()).unwrap_or_default(),
+        ast::Expr::Nested(inner) | ast::Expr::Cast { expr: inner, .. } => default_name(inner),
+        _ if super::call::generator(node).is_some() => "col".into(),
+        ast::Expr::Function(call) => {
+            format!("{}{}", super::lowercase_name(&call.name), call.args).replace("(*)", "(1)")
+        }
+        other => other.to_string(),
+    }
+}
+
+fn refuse_clauses(select: &ast::Select) -> Bound<()> {
+    refuse_any(&[
+        ("DISTINCT ON", matches!(select.distinct, Some(ast::Distinct::On(_)))),
+        ("TOP", select.top.is_some()),
+        ("SELECT INTO", select.into.is_some()),
+        ("EXCLUDE", select.exclude.is_some()),
+        ("PREWHERE", select.prewhere.is_some()),
+        ("CONNECT BY", !select.connect_by.is_empty()),
+        ("SORT BY", !select.sort_by.is_empty()),
+        ("QUALIFY", select.qualify.is_some()),
+    ])
+}
+
+fn hints(select: &ast::Select) -> Bound<Hints> {
+    let mut hints = Hints::default();
+    let text = select.optimizer_hints.iter().filter(|hint| hint.prefix.is_empty()).map(|hint| &hint.text).join(" ");
+    for hint in
+        text.split(')').map(|hint| hint.trim_matches([',', ' ', '\n', '\r', '\t'])).filter(|hint| !hint.is_empty())
+    {
+        let (name, args) = hint.split_once('(').unwrap_or((hint, ""));
+        let mut args = args
+            .split(',')
+            .map(|arg| arg.trim().trim_matches('`').to_owned())
+            .filter(|arg| !arg.is_empty())
+            .collect_vec();
+        match name.trim() {
+            name if ["broadcast", "broadcastjoin", "mapjoin"].iter().any(|known| same_name(known, name)) => {
+                hints.broadcast.extend(args)
+            }
+            name if same_name(name, "repartition") && !args.is_empty() => {
+                let count = args[0].parse().ok().inspect(|_| drop(args.remove(0)));
+                refuse_any(&[(
+                    "this number of partitions",
+                    count.is_some_and(|count| !(1..=MAX_HINTED_PARTITIONS).contains(&count)),
+                )])?;
+                hints.repartition = Some((count, args));
+            }
+            name => return unsupported(format!("the hint {name}")),
+        }
+    }
+    Ok(hints)
+}

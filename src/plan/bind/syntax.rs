@@ -1,0 +1,183 @@
+//! Text to a syntax tree. sqlparser's own Spark dialect drops hints and misreads escapes and number
+//! suffixes, so this has a dialect of its own and mends the tokens.
+
+use sqlparser::ast;
+use sqlparser::dialect::{Dialect, SparkSqlDialect};
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+
+use super::{Bound, SqlError, unsupported};
+
+const MAX_TOKENS: usize = 100_000;
+
+#[derive(Debug)]
+struct Spark;
+
+macro_rules! supports {
+    ($($feature:ident),* $(,)?) => { $(fn $feature(&self) -> bool { true })* };
+}
+
+impl Dialect for Spark {
+    supports![
+        supports_comment_optimizer_hint,
+        supports_string_literal_backslash_escape,
+        supports_filter_during_aggregation,
+        supports_group_by_expr,
+        supports_group_by_with_modifier,
+        supports_lambda_functions,
+        supports_select_wildcard_except,
+        supports_nested_comments,
+        supports_long_type_as_bigint,
+        supports_values_as_table_factor,
+        supports_bang_not_operator,
+        supports_cte_without_as,
+        supports_window_function_null_treatment_arg,
+    ];
+
+    fn is_delimited_identifier_start(&self, letter: char) -> bool {
+        letter == '`'
+    }
+
+    fn is_identifier_start(&self, letter: char) -> bool {
+        letter.is_alphabetic() || letter == '_'
+    }
+
+    fn is_identifier_part(&self, letter: char) -> bool {
+        letter.is_alphanumeric() || letter == '_'
+    }
+
+    fn supports_string_literal_column_alias(&self, _: bool) -> bool {
+        false
+    }
+
+    fn parse_infix(
+        &self,
+        parser: &mut Parser,
+        left: &ast::Expr,
+        precedence: u8,
+    ) -> Option<Result<ast::Expr, ParserError>> {
+        SparkSqlDialect.parse_infix(parser, left, precedence)
+    }
+}
+
+/// The query, and what stood before it to say where its rows go.
+pub fn statement(sql: &str) -> Bound<(ast::Query, Option<String>)> {
+    let mut tokens = tokenize(sql)?;
+    let insert = take_insert(&mut tokens);
+    Ok((*parse(tokens, Parser::parse_query)?, insert))
+}
+
+pub fn expression(sql: &str) -> Bound<ast::Expr> {
+    parse(tokenize(sql)?, Parser::parse_expr)
+}
+
+fn tokenize(sql: &str) -> Bound<Vec<TokenWithSpan>> {
+    let tokens = Tokenizer::new(&Spark, sql).with_unescape(false).tokenize_with_location();
+    let tokens = tokens
+        .map_err(|error| SqlError::from(format!("this is not valid SQL: {}", error.message)).at(error.location))?;
+    if tokens.iter().filter(|token| !matches!(token.token, Token::Whitespace(_))).count() > MAX_TOKENS {
+        return unsupported(format!("SQL of more than {MAX_TOKENS} tokens"));
+    }
+    Ok(tokens)
+}
+
+fn parse<T>(tokens: Vec<TokenWithSpan>, rule: fn(&mut Parser<'static>) -> Result<T, ParserError>) -> Bound<T> {
+    let mut parser =
+        Parser::new(&Spark).with_recursion_limit(super::MAX_DEPTH).with_tokens_with_locations(mend(tokens));
+    let parsed = rule(&mut parser).map_err(|error| {
+        let text = error.to_string().replace("sql parser error: ", "");
+        let (problem, place) = text.split_once(" at Line: ").unwrap_or((&text, ""));
+        let (line, column) = place.split_once(", Column: ").unwrap_or_default();
+        SqlError::from(format!("this is not valid SQL: {problem}"))
+            .at(Location::new(line.parse().unwrap_or(0), column.parse().unwrap_or(0)))
+    })?;
+    while parser.consume_token(&Token::SemiColon) {}
+    match parser.peek_token() {
+        TokenWithSpan { token: Token::EOF, .. } => Ok(parsed),
+        extra => Err(SqlError::new(format!("`{extra}` is not expected here"), "give one query, in Spark SQL")
+            .at(extra.span.start)),
+    }
+}
+
+/// Takes out `INSERT …` or `CREATE TABLE … AS`, up to the query. CTEs may stand before it.
+fn take_insert(tokens: &mut Vec<TokenWithSpan>) -> Option<String> {
+    let mut depth = 0;
+    let mut words = Vec::new();
+    for (index, token) in tokens.iter().enumerate() {
+        match &token.token {
+            Token::LParen => depth += 1,
+            Token::RParen => depth -= 1,
+            Token::Word(word) => words.push((index, depth, word.keyword)),
+            _ => {}
+        }
+    }
+    let starts_query = |keyword| matches!(keyword, Keyword::SELECT | Keyword::VALUES);
+    let mut before_query =
+        words.iter().filter(|(_, depth, _)| *depth == 0).take_while(|(.., keyword)| !starts_query(*keyword));
+    let (start, ..) = *before_query.find(|(.., keyword)| matches!(keyword, Keyword::INSERT | Keyword::CREATE))?;
+    let (word, depth, _) = *words
+        .iter()
+        .find(|(index, _, keyword)| *index > start && (starts_query(*keyword) || *keyword == Keyword::WITH))?;
+    let end = (start..word)
+        .rev()
+        .filter(|index| tokens[*index].token == Token::LParen)
+        .take(depth as usize)
+        .last()
+        .unwrap_or(word);
+    Some(tokens.drain(start..end).map(|token| token.to_string()).collect::<String>().trim().to_owned())
+}
+
+/// Decodes strings and names, joins neighbouring strings, and gives numbers their suffixes.
+fn mend(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut mended: Vec<TokenWithSpan> = Vec::new();
+    for TokenWithSpan { token, span } in tokens {
+        let token = match token {
+            Token::SingleQuotedString(raw) => Token::SingleQuotedString(unescape(&raw, '\'')),
+            Token::DoubleQuotedString(raw) => Token::SingleQuotedString(unescape(&raw, '"')),
+            Token::Number(digits, true) => Token::Number(digits + "L", false),
+            Token::Word(word) if word.quote_style.is_some() => {
+                Token::make_word(&word.value.replace("``", "`"), word.quote_style)
+            }
+            other => other,
+        };
+        let touching = mended
+            .last()
+            .is_some_and(|last| last.span.end == span.start && !matches!(last.token, Token::Whitespace(_)));
+        let previous =
+            mended.iter_mut().rev().map(|token| &mut token.token).find(|token| !matches!(token, Token::Whitespace(_)));
+        match (previous, token) {
+            (Some(Token::SingleQuotedString(text)), Token::SingleQuotedString(more)) => *text += &more,
+            (Some(Token::Number(digits, _)), Token::Word(suffix)) if touching => {
+                *digits += &suffix.value.to_uppercase()
+            }
+            (_, token) => mended.push(TokenWithSpan { token, span }),
+        }
+    }
+    mended
+}
+
+fn unescape(raw: &str, quote: char) -> String {
+    let (mut units, mut rest) = (Vec::new(), raw);
+    while let Some(letter) = rest.chars().next() {
+        rest = &rest[letter.len_utf8()..];
+        let code = |range, radix| rest.get(range).and_then(|digits: &str| u16::from_str_radix(digits, radix).ok());
+        let (decoded, used) = match (letter, rest.chars().next()) {
+            ('\\', Some('u')) if code(1..5, 16).is_some() => (Vec::from_iter(code(1..5, 16)), 5),
+            ('\\', Some('0' | '1')) if code(0..3, 8).is_some() => (Vec::from_iter(code(0..3, 8)), 3),
+            // These two keep their backslash, for LIKE.
+            ('\\', Some('%' | '_')) => (vec![u16::from(b'\\')], 0),
+            ('\\', Some(next)) => {
+                let known = [('0', '\0'), ('b', '\x08'), ('n', '\n'), ('r', '\r'), ('t', '\t'), ('Z', '\x1a')];
+                let meant = known.into_iter().find(|(name, _)| *name == next).map_or(next, |(_, meant)| meant);
+                (meant.encode_utf16(&mut [0; 2]).to_vec(), next.len_utf8())
+            }
+            (_, next) => {
+                (letter.encode_utf16(&mut [0; 2]).to_vec(), usize::from(letter == quote && next == Some(quote)))
+            }
+        };
+        units.extend(decoded);
+        rest = &rest[used..];
+    }
+    String::from_utf16_lossy(&units)
+}

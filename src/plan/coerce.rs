@@ -1,0 +1,194 @@
+//! Spark's implicit conversions and result types, in ANSI mode, which is its default.
+
+use itertools::Itertools;
+
+use super::{Arithmetic, Comparison, Expr, Op, cast, functions};
+use crate::data::decimal::{self, MAX_PRECISION};
+use crate::data::{Type, Value};
+
+/// What is wrong with an expression's types.
+pub type Typed<T = Expr> = Result<T, String>;
+
+/// The precision and scale that hold every value of an exact type.
+fn digits(ty: &Type) -> Option<(u8, u8)> {
+    Some(match ty {
+        Type::Int8 => (3, 0),
+        Type::Int16 => (5, 0),
+        Type::Int32 => (10, 0),
+        Type::Int64 => (20, 0),
+        Type::Decimal(precision, scale) => (*precision, *scale),
+        _ => return None,
+    })
+}
+
+/// The type in which two values meet.
+pub fn common(left: &Type, right: &Type) -> Option<Type> {
+    Some(match (left, right) {
+        _ if left == right => left.clone(),
+        (Type::Null, other) | (other, Type::Null) => other.clone(),
+        (Type::Array(left), Type::Array(right)) => common(left, right)?.array(),
+        (Type::Date, Type::Timestamp) | (Type::Timestamp, Type::Date) => Type::Timestamp,
+        (Type::String, other) | (other, Type::String) => match other {
+            Type::Bool | Type::Date | Type::Timestamp => other.clone(),
+            _ if other.is_integer() => Type::Int64,
+            _ if other.is_numeric() => Type::Float64,
+            _ => return None,
+        },
+        _ if !left.is_numeric() || !right.is_numeric() => return None,
+        _ if left.is_float() || right.is_float() => Type::Float64,
+        _ if left.is_integer() && right.is_integer() => if digits(left) > digits(right) { left } else { right }.clone(),
+        _ => {
+            let ((p1, s1), (p2, s2)) = (digits(left)?, digits(right)?);
+            let whole = (p1 - s1).max(p2 - s2);
+            let scale = s1.max(s2).min(MAX_PRECISION - whole);
+            Type::Decimal(whole + scale, scale)
+        }
+    })
+}
+
+pub fn common_of<'a>(types: impl IntoIterator<Item = &'a Type>) -> Typed<Type> {
+    types.into_iter().try_fold(Type::Null, |all, ty| {
+        common(&all, ty).ok_or_else(|| format!("{all} and {ty} have no type in common"))
+    })
+}
+
+/// Casts them all to the type in which they meet.
+pub fn unify(exprs: Vec<Expr>) -> Typed<Vec<Expr>> {
+    let ty = common_of(exprs.iter().map(|expr| &expr.ty))?;
+    exprs.into_iter().map(|expr| convert(expr, &ty)).collect()
+}
+
+/// A cast that is refused now if its literal could only fail later.
+pub fn convert(expr: Expr, ty: &Type) -> Typed {
+    if !cast::is_allowed(&expr.ty, ty) {
+        return Err(format!("{} cannot be cast to {ty}", expr.ty));
+    }
+    match expr.as_literal() {
+        Some(value) if cast::value(value, &expr.ty, ty).is_none() => Err(format!("`{value}` is not a valid {ty}")),
+        _ => Ok(expr.cast(ty)),
+    }
+}
+
+pub fn condition(expr: Expr) -> Typed {
+    match expr.ty {
+        Type::Bool | Type::Null | Type::String => convert(expr, &Type::Bool),
+        _ => Err(format!("a condition must be BOOLEAN, and this is {}", expr.ty)),
+    }
+}
+
+pub fn compare(comparison: Comparison, left: Expr, right: Expr) -> Typed {
+    let operands = unify(vec![left, right])?;
+    match &operands[0].ty {
+        Type::Null => Ok(if comparison == Comparison::Same { Expr::truth(true) } else { Expr::null(Type::Bool) }),
+        Type::Array(_) => Err("comparing arrays is not supported".into()),
+        _ => Ok(Expr::new(Op::Compare(comparison), operands, Type::Bool)),
+    }
+}
+
+pub fn is_in(value: Expr, list: Vec<Expr>) -> Typed {
+    let mut list = unify([vec![value], list].concat())?;
+    let value = list.remove(0);
+    match list.iter().map(|item| item.as_literal().filter(|item| !item.is_null()).cloned()).collect() {
+        Some(values) => Ok(Expr::new(Op::In(values), [value], Type::Bool)),
+        None => {
+            let tests: Vec<_> =
+                list.into_iter().map(|item| compare(Comparison::Equal, value.clone(), item)).try_collect()?;
+            Expr::any(tests).ok_or_else(|| "IN needs at least one value".into())
+        }
+    }
+}
+
+pub fn case(branches: Vec<(Expr, Expr)>, otherwise: Expr) -> Typed {
+    let (conditions, mut results): (Vec<_>, Vec<_>) = branches.into_iter().unzip();
+    results.push(otherwise);
+    let results = unify(results)?;
+    let conditions: Vec<_> = conditions.into_iter().map(condition).try_collect()?;
+    let ty = results[0].ty.clone();
+    let mut results = results.into_iter();
+    let pairs = conditions.into_iter().zip(results.by_ref()).flat_map(<[Expr; 2]>::from).collect_vec();
+    Ok(Expr::new(Op::Case, pairs.into_iter().chain(results).collect_vec(), ty))
+}
+
+pub fn coalesce(values: Vec<Expr>) -> Typed {
+    let values = unify(values)?;
+    let ty = values.first().ok_or("`coalesce` needs an argument")?.ty.clone();
+    Ok(Expr::new(Op::Coalesce, values, ty))
+}
+
+pub fn arithmetic(operator: Arithmetic, left: Expr, right: Expr) -> Typed {
+    let mismatch = format!("this arithmetic is not defined for {} and {}", left.ty, right.ty);
+    let timely = |expr: &Expr| matches!(expr.ty, Type::Date | Type::Timestamp | Type::Interval);
+    if timely(&left) || timely(&right) {
+        return time_arithmetic(operator, left, right).ok_or(mismatch);
+    }
+    let ty = match common(&left.ty, &right.ty) {
+        Some(Type::Null) => Type::Float64,
+        Some(ty) if ty.is_numeric() => ty,
+        _ => return Err(mismatch),
+    };
+    let ty = match operator {
+        Arithmetic::Quotient if ty.is_float() => return Err(mismatch),
+        _ if ty.is_decimal() => return Ok(decimal_arithmetic(operator, left, right, &ty)),
+        Arithmetic::Divide => Type::Float64,
+        Arithmetic::Quotient => Type::Int64,
+        _ => ty,
+    };
+    Ok(Expr::new(Op::Arithmetic(operator), [convert(left, &ty)?, convert(right, &ty)?], ty))
+}
+
+fn decimal_arithmetic(operator: Arithmetic, left: Expr, right: Expr, common: &Type) -> Expr {
+    let as_decimal = |expr: Expr| {
+        let (precision, scale) = match expr.as_literal() {
+            // A literal counts for the digits that it has, not those of its type.
+            Some(Value::Int(number)) if expr.ty != Type::Int8 => (decimal::precision((*number).into(), 0), 0),
+            _ => digits(&expr.ty).or(digits(common)).unwrap_or_default(),
+        };
+        (expr.cast(&Type::Decimal(precision, scale)), precision, scale)
+    };
+    let ((left, p1, s1), (right, p2, s2)) = (as_decimal(left), as_decimal(right));
+    let (whole, scale) = match operator {
+        Arithmetic::Add | Arithmetic::Subtract => ((p1 - s1).max(p2 - s2) + 1, s1.max(s2)),
+        Arithmetic::Multiply => (p1 - s1 + p2 - s2 + 1, s1 + s2),
+        Arithmetic::Divide => (p1 - s1 + s2, (s1 + p2 + 1).max(6)),
+        Arithmetic::Remainder | Arithmetic::Pmod => ((p1 - s1).min(p2 - s2), s1.max(s2)),
+        Arithmetic::Quotient => return Expr::new(Op::Arithmetic(operator), [left, right], Type::Int64),
+    };
+    // Past 38 digits the fraction gives way, down to six places.
+    let scale = scale.min(MAX_PRECISION.saturating_sub(whole).max(6));
+    Expr::new(Op::Arithmetic(operator), [left, right], Type::bounded_decimal(whole + scale, scale))
+}
+
+fn time_arithmetic(operator: Arithmetic, left: Expr, right: Expr) -> Option<Expr> {
+    use Arithmetic::{Add, Divide, Multiply, Subtract};
+    use Type::{Date, Int8, Int16, Int32, Interval, Timestamp};
+    let apply = |left: Expr, right: Expr, ty| Some(Expr::new(Op::Arithmetic(operator), [left, right], ty));
+    match (operator, &left.ty, &right.ty) {
+        (Add, Date, Int8 | Int16 | Int32) => Some(functions::DATE_ADD.of([left, right.cast(&Int32)])),
+        (Subtract, Date, Int8 | Int16 | Int32) => Some(functions::DATE_SUB.of([left, right.cast(&Int32)])),
+        (Add | Subtract, Date | Timestamp, Interval) => apply(left.cast(&Timestamp), right, Timestamp),
+        (Add | Subtract, Interval, Interval) => apply(left, right, Interval),
+        (Subtract, Date | Timestamp, Date | Timestamp) => {
+            apply(left.cast(&Timestamp), right.cast(&Timestamp), Interval)
+        }
+        (Multiply | Divide, Interval, factor) if factor.is_numeric() => {
+            apply(left, right.cast(&Type::Float64), Interval)
+        }
+        (Add, Interval | Int8 | Int16 | Int32, Date | Timestamp) => time_arithmetic(operator, right, left),
+        (Multiply, factor, Interval) if factor.is_numeric() => time_arithmetic(operator, right, left),
+        _ => None,
+    }
+}
+
+impl Type {
+    /// Whether both are numbers, and this type is the one in which they meet.
+    pub(crate) fn is_wider_than(&self, other: &Type) -> bool {
+        self.is_numeric() && other.is_numeric() && common(self, other).as_ref() == Some(self)
+    }
+}
+
+impl Expr {
+    /// A cast that a user asked for, which may not be allowed.
+    pub fn convert(self, ty: &Type) -> Typed {
+        convert(self, ty)
+    }
+}

@@ -1,0 +1,125 @@
+//! Grouping.
+
+use itertools::Itertools;
+use polars::prelude::{self as pl, *};
+
+use super::{arithmetic, evaluate, lazy, named};
+use crate::data::{Type, series};
+use crate::plan::{Aggregate, Call, Fold};
+
+/// Makes a call's result from the columns that polars aggregated for it.
+type Finish = Box<dyn FnOnce(&[Series]) -> PolarsResult<Series>>;
+
+pub fn aggregate(aggregate: &Aggregate, frame: DataFrame) -> PolarsResult<DataFrame> {
+    let key = |field: &crate::plan::Field| Ok(named(normalized(evaluate(&frame, &field.expr())?), field));
+    let mut columns = aggregate.keys.iter().map(key).collect::<PolarsResult<Vec<_>>>()?;
+    let (mut folds, mut finishes) = (Vec::new(), Vec::new());
+    for (_, call) in &aggregate.calls {
+        let (own, finish) = lower(call, &frame, &mut columns)?;
+        finishes.push((own.len(), finish));
+        folds.extend(own);
+    }
+    let folds = folds.into_iter().enumerate().map(|(index, fold)| fold.alias(format!("fold{index}"))).collect_vec();
+    let input = lazy(if columns.is_empty() { frame } else { DataFrame::new(frame.height(), columns)? });
+    let keys = aggregate.keys.iter().map(|key| col(key.label())).collect_vec();
+    let groups = if keys.is_empty() { input.select(folds) } else { input.group_by(keys).agg(folds) }.collect()?;
+
+    let mut results = groups.materialized_column_iter().cloned();
+    let mut output = results.by_ref().take(aggregate.keys.len()).map(Series::into_column).collect_vec();
+    for ((field, _), (count, finish)) in aggregate.calls.iter().zip(finishes) {
+        output.push(named(finish(&results.by_ref().take(count).collect_vec())?, field));
+    }
+    DataFrame::new(groups.height(), output)
+}
+
+/// Spark reports a group of both zeros as 0.0.
+fn normalized(values: Series) -> Series {
+    if values.dtype().is_float() { &values + 0.0 } else { values }
+}
+
+/// Adds the call's arguments to `columns`, and says how to fold them.
+fn lower(call: &Call, frame: &DataFrame, columns: &mut Vec<Column>) -> PolarsResult<(Vec<pl::Expr>, Finish)> {
+    let mut add = |values: Series| {
+        let name = format!("arg{}", columns.len());
+        columns.push(values.with_name(name.as_str().into()).into_column());
+        col(name)
+    };
+    let ty = call.ty();
+    let target = ty.to_polars();
+    let as_type: Finish = Box::new(move |results| results[0].cast(&target));
+    let args: Vec<_> = call.args.iter().map(|arg| evaluate(frame, arg)).try_collect()?;
+    let Some(values) = one_column(args)? else { return Ok((vec![len()], as_type)) };
+    let distinct =
+        |values: pl::Expr| if call.distinct || call.fold == Fold::CollectSet { values.unique() } else { values };
+    Ok(match call.fold {
+        Fold::Count | Fold::ApproxDistinct if call.distinct || call.fold == Fold::ApproxDistinct => {
+            let (has_nulls, values) = (values.has_nulls(), add(values));
+            (vec![if has_nulls { values.drop_nulls() } else { values }.n_unique()], as_type)
+        }
+        Fold::Count | Fold::ApproxDistinct => (vec![add(values).count()], as_type),
+        Fold::Sum | Fold::Avg => {
+            let summed = if call.fold == Fold::Avg { call.sum_and_count()[0].ty() } else { ty.clone() };
+            let values = distinct(add(summable(&values, &summed)?));
+            let is_average = call.fold == Fold::Avg;
+            let finish = move |results: &[Series]| {
+                let sum = checked_sum(&results[0], &results[1], &summed)?;
+                if is_average { arithmetic::mean(&sum, &results[1], &ty) } else { Ok(sum) }
+            };
+            (vec![values.clone().sum(), values.count()], Box::new(finish))
+        }
+        Fold::Min => (vec![add(values).min()], as_type),
+        // NaN is Spark's greatest value, and polars passes over it.
+        Fold::Max if ty.is_float() => {
+            let values = add(values);
+            (vec![when(values.clone().is_nan().any(true)).then(lit(f64::NAN)).otherwise(values.max())], as_type)
+        }
+        Fold::Max => (vec![add(values).max()], as_type),
+        Fold::CollectList | Fold::CollectSet => {
+            let items =
+                distinct(add(if call.fold == Fold::CollectSet { normalized(values) } else { values }).drop_nulls());
+            let items = if matches!(call.args[0].ty, Type::Array(_)) {
+                items
+            } else {
+                items.sort(SortOptions::default().with_multithreaded(false))
+            };
+            (vec![items.implode(true)], as_type)
+        }
+        Fold::Percentile(fraction) => {
+            (vec![distinct(add(values)).quantile(lit(fraction), QuantileMethod::Linear)], as_type)
+        }
+        Fold::Variance { sample, root: true } => (vec![distinct(add(values)).std(sample.into())], as_type),
+        Fold::Variance { sample, root: false } => (vec![distinct(add(values)).var(sample.into())], as_type),
+    })
+}
+
+/// Several arguments become one value for each different tuple, null if any part is.
+fn one_column(mut args: Vec<Series>) -> PolarsResult<Option<Series>> {
+    if args.len() <= 1 {
+        return Ok(args.pop());
+    }
+    let whole = args.iter().map(|arg| arg.is_not_null()).reduce(|all, next| all & next).unwrap_or_default();
+    let tuples =
+        row_encode::encode_rows_unordered(&args.into_iter().map(Series::into_column).collect_vec())?.into_series();
+    let binary: BinaryChunked = tuples
+        .binary_offset()?
+        .iter()
+        .zip(whole.iter())
+        .map(|(tuple, whole)| tuple.filter(|_| whole == Some(true)))
+        .collect();
+    Ok(Some(binary.into_series()))
+}
+
+/// Numbers wide enough that their sum cannot wrap.
+pub(super) fn summable(values: &Series, sum: &Type) -> PolarsResult<Series> {
+    values.to_physical_repr().cast(if sum.is_float() { &DataType::Float64 } else { &DataType::Int128 })
+}
+
+/// Null where there was nothing to add, and an error where the total does not fit.
+pub(super) fn checked_sum(total: &Series, count: &Series, ty: &Type) -> PolarsResult<Series> {
+    let total = total.zip_with(&count.gt(0)?, &Series::full_null(PlSmallStr::EMPTY, total.len(), total.dtype()))?;
+    if let Some((least, greatest)) = ty.bounds() {
+        let fits = total.i128()?.iter().flatten().all(|total| (least..=greatest).contains(&total));
+        polars_ensure!(fits, ComputeError: "a sum overflows {ty}");
+    }
+    series::with_type(total, ty)
+}

@@ -1,0 +1,69 @@
+//! Joins.
+
+use itertools::Itertools;
+use polars::prelude::*;
+
+use super::evaluate;
+use crate::data::series;
+use crate::plan::{Join, JoinKind, Side};
+
+pub fn join(join: &Join, left: DataFrame, right: DataFrame) -> PolarsResult<DataFrame> {
+    let Some(condition) = &join.condition else {
+        if !join.keys.is_empty() || join.kind == JoinKind::Inner {
+            return on_keys(join, join.kind, &left, &right);
+        }
+        return self::join(&Join { condition: Some(crate::plan::Expr::truth(true)), ..join.clone() }, left, right);
+    };
+    // A further condition decides what matches, so the rows to pad are known only after it.
+    let numbers = ["left_row", "right_row"];
+    let pairs = on_keys(
+        join,
+        JoinKind::Inner,
+        &left.with_row_index(numbers[0].into(), None)?,
+        &right.with_row_index(numbers[1].into(), None)?,
+    )?;
+    let pairs = pairs.filter_seq(evaluate(&pairs, condition)?.bool()?)?;
+    let rows = |side: Side, matched: bool| {
+        let frame = [&left, &right][side.index()];
+        let mut kept = vec![!matched; frame.height()];
+        pairs.column(numbers[side.index()])?.idx()?.into_no_null_iter().for_each(|row| kept[row as usize] = matched);
+        frame.filter_seq(&BooleanChunked::from_slice(PlSmallStr::EMPTY, &kept))
+    };
+    if !join.kind.gives_right() {
+        return rows(Side::Left, join.kind == JoinKind::Semi);
+    }
+    let mut parts = vec![pairs.drop_many(numbers)];
+    let nulls = |like: &DataFrame, beside: &DataFrame| DataFrame::full_null(like.schema(), beside.height());
+    if join.kind.preserves(Side::Left) {
+        let alone = rows(Side::Left, false)?;
+        parts.push(alone.hstack(nulls(&right, &alone).columns())?);
+    }
+    if join.kind.preserves(Side::Right) {
+        let alone = rows(Side::Right, false)?;
+        parts.push(nulls(&left, &alone).hstack(alone.columns())?);
+    }
+    series::stack(parts)
+}
+
+fn on_keys(join: &Join, kind: JoinKind, left: &DataFrame, right: &DataFrame) -> PolarsResult<DataFrame> {
+    let how = match kind {
+        _ if join.keys.is_empty() => JoinType::Cross,
+        JoinKind::Inner => JoinType::Inner,
+        JoinKind::Left => JoinType::Left,
+        JoinKind::Right => JoinType::Right,
+        JoinKind::Full => JoinType::Full,
+        JoinKind::Semi => JoinType::Semi,
+        JoinKind::Anti => JoinType::Anti,
+    };
+    // Under names of their own, since one column may be in two keys.
+    let keys = |side: Side, frame: &DataFrame| {
+        let key = |(index, key): (usize, &crate::plan::Field)| {
+            Ok(evaluate(frame, &key.expr())?.with_name(format!("key{index}").into()))
+        };
+        join.keys_of(side).iter().enumerate().map(key).collect::<PolarsResult<Vec<_>>>()
+    };
+    let args = JoinArgs::new(how).with_coalesce(JoinCoalesce::KeepColumns);
+    let joined = left._join_impl(right, keys(Side::Left, left)?, keys(Side::Right, right)?, args, None, true, false)?;
+    let sides = if kind.gives_right() { vec![left, right] } else { vec![left] };
+    joined.select(sides.into_iter().flat_map(DataFrame::get_column_names_owned).collect_vec())
+}

@@ -1,0 +1,128 @@
+//! Operators as polars work, over one task's rows.
+
+mod aggregate;
+mod arithmetic;
+mod expr;
+mod join;
+mod window;
+
+use itertools::Itertools;
+use polars::prelude::{
+    self as pl, Column, DataFrame, IntoColumn, IntoLazy, LazyFrame, PolarsResult, SortMultipleOptions,
+};
+
+use super::{Expr, Field, Op, Operator, Plan, SortKey};
+use crate::data::{Type, Value, series};
+use crate::random::{Stream, unit};
+
+/// Runs the node's own operator on its inputs' rows. Scans and exchanges are the engine's work, and
+/// here leave their input as it is. `rand()` draws from `random`.
+pub fn operator(node: &Plan, mut inputs: Vec<DataFrame>, random: Stream) -> PolarsResult<DataFrame> {
+    let fields = node.fields();
+    let mut frame = match &node.operator {
+        Operator::OneRow(field) => {
+            return DataFrame::new(1, vec![named(series::from_values(&[Value::Int(1)], &field.ty)?, field)]);
+        }
+        Operator::Union(_) => {
+            return series::stack(
+                inputs.into_iter().map(|input| relabeled(input, &fields)).collect::<PolarsResult<Vec<_>>>()?,
+            );
+        }
+        Operator::Join(join) => return join::join(join, inputs.remove(0), inputs.remove(0)),
+        _ => inputs.remove(0),
+    };
+    for expr in node.operator.exprs() {
+        add_random_columns(&mut frame, &expr, random, |row| row as u64)?;
+    }
+    let frame = match &node.operator {
+        Operator::Filter { predicate, .. } => {
+            let kept = evaluate(&frame, predicate)?;
+            frame.filter_seq(kept.bool()?)?
+        }
+        Operator::Project(items) => {
+            let columns = items
+                .iter()
+                .map(|(field, expr)| Ok(named(evaluate(&frame, expr)?, field)))
+                .collect::<PolarsResult<_>>()?;
+            DataFrame::new(frame.height(), columns)?
+        }
+        Operator::Aggregate(aggregate) => aggregate::aggregate(aggregate, frame)?,
+        Operator::Window(window) => window::window(window, frame)?,
+        Operator::Explode { array, item, outer } => {
+            frame.with_column(named(evaluate(&frame, array)?, item))?;
+            frame.explode([item.label()], pl::ExplodeOptions { empty_as_null: *outer, keep_nulls: *outer })?
+        }
+        Operator::Sort(order) => sorted(frame, order, None)?,
+        Operator::Limit { count, order, ties } => sorted(frame, &[order.as_slice(), ties].concat(), Some(*count))?,
+        _ => frame,
+    };
+    frame.select(fields.iter().map(Field::label))
+}
+
+/// The expression's value in each of the frame's rows.
+pub fn evaluate(frame: &DataFrame, expr: &Expr) -> PolarsResult<pl::Series> {
+    if let Some(field) = expr.as_column() {
+        return Ok(frame.column(&field.label())?.as_materialized_series().clone());
+    }
+    if frame.height() == 0 || expr.ty == Type::Null {
+        return Ok(pl::Series::full_null("".into(), frame.height(), &expr.ty.to_polars()));
+    }
+    let result = lazy(frame.clone()).select([expr::lower(expr, None)?]).collect()?;
+    let values = result.columns()[0].as_materialized_series();
+    Ok(if values.len() == frame.height() { values.clone() } else { values.new_from_index(0, frame.height()) })
+}
+
+/// A frame with these columns and no rows.
+pub fn empty(fields: &[Field]) -> DataFrame {
+    DataFrame::empty_with_schema(
+        &fields.iter().map(|field| pl::Field::new(field.label().into(), field.ty.to_polars())).collect(),
+    )
+}
+
+/// Gives a frame's columns, by position, the labels of `fields`.
+pub fn relabeled(mut frame: DataFrame, fields: &[Field]) -> PolarsResult<DataFrame> {
+    frame.set_column_names(&fields.iter().map(Field::label).collect_vec())?;
+    Ok(frame)
+}
+
+pub fn sorted(frame: DataFrame, order: &[SortKey], limit: Option<u64>) -> PolarsResult<DataFrame> {
+    let order = order.iter().filter(|key| key.field.ty != Type::Null).collect_vec();
+    let options = SortMultipleOptions {
+        descending: order.iter().map(|key| key.descending).collect(),
+        nulls_last: order.iter().map(|key| !key.nulls_first).collect(),
+        multithreaded: false,
+        ..Default::default()
+    };
+    let rows = limit.map_or(frame.height(), |limit| frame.height().min(limit as usize));
+    if order.is_empty() || rows == 0 {
+        return Ok(frame.head(Some(rows)));
+    }
+    let columns = frame.select_to_vec(order.iter().map(|key| key.field.label()))?;
+    frame.sort_impl(columns, options, limit.map(|_| (0, rows)))
+}
+
+/// polars' optimiser has nothing to gain on one operator, and would cost every task its time.
+fn lazy(frame: DataFrame) -> LazyFrame {
+    frame.lazy().without_optimizations()
+}
+
+fn named(values: pl::Series, field: &Field) -> Column {
+    values.with_name(field.label().into()).into_column()
+}
+
+/// Adds the draws of the expression's `rand()` calls. `number` says which draw each row gets.
+pub fn add_random_columns(
+    frame: &mut DataFrame,
+    expr: &Expr,
+    random: Stream,
+    number: impl Fn(usize) -> u64,
+) -> PolarsResult<()> {
+    for part in expr.parts() {
+        if let Op::Rand { call, seed } = part.op {
+            let stream = seed.map_or(random.fork(call), |seed| random.named("seeded").fork(seed as u64));
+            let draws = (0..frame.height()).map(|row| unit(stream.at(number(row)))).collect_vec();
+            frame.with_column(Column::new(expr::rand_label(call).into(), draws))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,193 @@
+//! Window functions: one sort, and then positions within each partition.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use itertools::Itertools;
+use polars::prelude::*;
+
+use super::aggregate::{checked_sum, summable};
+use super::{arithmetic, evaluate, named, sorted};
+use crate::data::series;
+use crate::plan::{Call, Field, Fold, Frame, SortKey, Window, WindowCall};
+
+/// For each sorted row, the rows of its partition and those that tie with it.
+struct Layout {
+    partition: Vec<Range<u32>>,
+    peers: Vec<Range<u32>>,
+}
+
+pub fn window(window: &Window, frame: DataFrame) -> PolarsResult<DataFrame> {
+    let partition = window.partition.iter().map(|key| SortKey::new(key.clone(), false));
+    let order = partition
+        .chain(window.order.iter().chain(&window.ties).cloned())
+        .unique_by(|key| key.field.clone())
+        .collect_vec();
+    let mut frame = sorted(frame, &order, None)?;
+    let mut starts = vec![false; frame.height()];
+    let partition = runs(&frame, window.partition.iter(), &mut starts)?;
+    let layout = Layout { partition, peers: runs(&frame, window.order.iter().map(|key| &key.field), &mut starts)? };
+    for (field, call) in &window.calls {
+        let values = layout.compute(call, &frame)?.cast(&field.ty.to_polars())?;
+        frame.with_column(named(values, field))?;
+    }
+    Ok(frame)
+}
+
+/// Adds to `starts` the rows where any of `keys` changes, and gives each row's run.
+fn runs<'a>(
+    frame: &DataFrame,
+    keys: impl Iterator<Item = &'a Field>,
+    starts: &mut [bool],
+) -> PolarsResult<Vec<Range<u32>>> {
+    for key in keys {
+        let values = evaluate(frame, &key.expr())?;
+        let changes = values.not_equal_missing(&values.shift(1))?;
+        starts.iter_mut().zip(changes.iter()).for_each(|(start, changed)| *start |= changed == Some(true));
+    }
+    let edges = (0..=starts.len()).filter(|&row| row == 0 || row == starts.len() || starts[row]);
+    Ok(edges
+        .tuple_windows()
+        .flat_map(|(start, end)| std::iter::repeat_n(start as u32..end as u32, end - start))
+        .collect())
+}
+
+impl Layout {
+    fn each<T>(&self, value: impl FnMut(usize) -> T) -> Vec<T> {
+        (0..self.partition.len()).map(value).collect()
+    }
+
+    fn frame(&self, row: usize, frame: Frame) -> Range<usize> {
+        let (first, last) = (i64::from(self.partition[row].start), i64::from(self.partition[row].end));
+        let current = if frame.by_peers { self.peers[row].clone() } else { row as u32..row as u32 + 1 };
+        let start = frame.start.map_or(first, |offset| i64::from(current.start) + offset).clamp(first, last);
+        start as usize..frame.end.map_or(last, |offset| i64::from(current.end) + offset).clamp(start, last) as usize
+    }
+
+    fn compute(&self, call: &WindowCall, rows: &DataFrame) -> PolarsResult<Series> {
+        let name = PlSmallStr::EMPTY;
+        let size = |row: usize| self.partition[row].len() as u32;
+        let within = |row: usize, position: u32| position - self.partition[row].start;
+        let args: Vec<_> = call.args().iter().map(|arg| evaluate(rows, arg)).try_collect()?;
+        Ok(match call {
+            WindowCall::RowNumber => Series::new(name, self.each(|row| within(row, row as u32) + 1)),
+            WindowCall::Rank => Series::new(name, self.each(|row| within(row, self.peers[row].start) + 1)),
+            WindowCall::DenseRank => {
+                let mut rank = 0u32;
+                let next = |row: usize| {
+                    rank = if within(row, row as u32) == 0 {
+                        1
+                    } else {
+                        rank + u32::from(self.peers[row].start == row as u32)
+                    };
+                    rank
+                };
+                Series::new(name, self.each(next))
+            }
+            WindowCall::PercentRank => Series::new(
+                name,
+                self.each(|row| f64::from(within(row, self.peers[row].start)) / f64::from((size(row) - 1).max(1))),
+            ),
+            WindowCall::CumeDist => {
+                Series::new(name, self.each(|row| f64::from(within(row, self.peers[row].end)) / f64::from(size(row))))
+            }
+            WindowCall::Ntile(buckets) => {
+                let bucket = |row: usize| {
+                    // The first buckets take one more row each, until the remainder is used up.
+                    let (position, each, longer) =
+                        (within(row, row as u32), size(row) / *buckets as u32, size(row) % *buckets as u32);
+                    1 + if position < longer * (each + 1) { position / (each + 1) } else { (position - longer) / each }
+                };
+                Series::new(name, self.each(bucket))
+            }
+            WindowCall::Shift(offset, _) => {
+                let source = |row: usize| {
+                    u32::try_from(row as i64 + offset).ok().filter(|source| self.partition[row].contains(source))
+                };
+                let sources: IdxCa = self.each(source).into_iter().collect();
+                args[0].take(&sources)?.zip_with(&sources.is_not_null(), &args[1])?
+            }
+            WindowCall::Edge { last, ignore_nulls, frame, .. } => {
+                let usable =
+                    args[0].is_null().iter().positions(|null| !ignore_nulls || null == Some(false)).collect_vec();
+                let source = |row: usize| {
+                    let frame = self.frame(row, *frame);
+                    let inside = &usable[usable.partition_point(|row| *row < frame.start)
+                        ..usable.partition_point(|row| *row < frame.end)];
+                    if *last { inside.last() } else { inside.first() }.map(|source| *source as u32)
+                };
+                args[0].take(&self.each(source).into_iter().collect())?
+            }
+            WindowCall::Fold(call, frame) => self.fold(call, args.first(), *frame)?,
+        })
+    }
+
+    fn fold(&self, call: &Call, values: Option<&Series>, frame: Frame) -> PolarsResult<Series> {
+        let name = PlSmallStr::EMPTY;
+        let Some(values) = values else {
+            return Ok(Series::new(name, self.each(|row| self.frame(row, frame).len() as i64)));
+        };
+        let present = values.is_not_null().iter().map(|present| i64::from(present == Some(true))).collect_vec();
+        let counts = Series::new(name.clone(), self.slide(&present, frame, 0, |left, right| left + right));
+        match call.fold {
+            Fold::Sum | Fold::Avg => {
+                let summed = if call.fold == Fold::Avg { call.sum_and_count()[0].ty() } else { call.ty() };
+                let values = summable(values, &summed)?;
+                let totals = match values.f64() {
+                    Ok(floats) => Series::new(
+                        name,
+                        self.slide(
+                            &floats.iter().map(Option::unwrap_or_default).collect_vec(),
+                            frame,
+                            0.0,
+                            |left, right| left + right,
+                        ),
+                    ),
+                    Err(_) => {
+                        let digits = values.i128()?.iter().map(Option::unwrap_or_default).collect_vec();
+                        Int128Chunked::from_vec(name, self.slide(&digits, frame, 0, i128::saturating_add)).into_series()
+                    }
+                };
+                let sums = checked_sum(&totals, &counts, &summed)?;
+                if call.fold == Fold::Avg { arithmetic::mean(&sums, &counts, &call.ty()) } else { Ok(sums) }
+            }
+            Fold::Min | Fold::Max => {
+                let all = series::values(values);
+                let rows = self.each(|row| (!all[row].is_null()).then_some(row as u32));
+                let better = |left: Option<u32>, right: Option<u32>| match left.zip(right) {
+                    Some((first, second))
+                        if (all[second as usize] > all[first as usize]) == (call.fold == Fold::Max) =>
+                    {
+                        right
+                    }
+                    _ => left.or(right),
+                };
+                values.take(&self.slide(&rows, frame, None, better).into_iter().collect())
+            }
+            _ => Ok(counts),
+        }
+    }
+
+    /// Folds each row's frame in constant time on average, with no subtraction to lose precision.
+    ///
+    /// Frames only move forward. The frame's front is kept as folds to its end, and its back as one running fold.
+    fn slide<T: Copy>(&self, values: &[T], frame: Frame, nothing: T, combine: impl Fn(T, T) -> T) -> Vec<T> {
+        let (mut front, mut back, mut held) = (VecDeque::new(), nothing, 0..0);
+        self.each(|row| {
+            let wanted = self.frame(row, frame);
+            if wanted.start > held.start + front.len() {
+                front.clear();
+                for &value in
+                    values[wanted.clone()].iter().rev().take(if frame.start.is_some() { usize::MAX } else { 0 })
+                {
+                    front.push_front(combine(value, front.front().copied().unwrap_or(nothing)));
+                }
+                (back, held) = (nothing, wanted.start..wanted.start + front.len());
+            }
+            front.drain(..wanted.start - held.start);
+            back = values[held.end..wanted.end].iter().copied().fold(back, &combine);
+            held = wanted;
+            combine(front.front().copied().unwrap_or(nothing), back)
+        })
+    }
+}

@@ -1,0 +1,232 @@
+//! The result of a run, as it is stored. Everything that judges or draws reads these.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::scenario::Cluster;
+
+pub(crate) const VERSION: u32 = 1;
+
+/// One run of a scenario.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
+    /// Of this format.
+    pub version: u32,
+    /// `local` or `spark`.
+    pub engine: String,
+    /// When the run began, in RFC 3339.
+    pub started: String,
+    /// Of the software that ran it, by name.
+    pub versions: IndexMap<String, String>,
+    /// Where it ran.
+    pub machine: Machine,
+    /// What ran.
+    pub scenario: ScenarioRecord,
+    /// A sweep has an entry for each query at each point.
+    pub queries: Vec<QueryRecord>,
+}
+
+/// The machine that measured.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Machine {
+    /// Its operating system and architecture.
+    pub system: String,
+    /// Its processor's name.
+    pub cpu: String,
+    /// The cores that were available.
+    pub cores: usize,
+    /// The threads that were used.
+    pub threads: usize,
+    /// The memory that was available.
+    pub memory_bytes: u64,
+}
+
+/// The scenario as it was run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ScenarioRecord {
+    /// Its file's name, without the ending.
+    pub name: String,
+    /// What it says it is.
+    pub description: String,
+    /// Its whole text.
+    pub text: String,
+    /// Its parameters' values.
+    pub params: IndexMap<String, String>,
+    /// The seed in force.
+    pub seed: u64,
+    /// The scale in force.
+    pub scale: f64,
+}
+
+/// One query, under each strategy.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct QueryRecord {
+    /// As in the scenario.
+    pub name: String,
+    /// The swept setting and its value here. Empty outside a sweep.
+    pub params: IndexMap<String, String>,
+    /// With its parameters filled in.
+    pub sql: String,
+    /// What cluster times are modelled on.
+    pub cluster: Cluster,
+    /// What sizes are multiplied by to judge them as at scale 1.
+    pub size_factor: f64,
+    /// The tables that it reads, by name.
+    pub tables: IndexMap<String, TableRecord>,
+    /// The rows in the reference answer, unless that failed.
+    pub answer_rows: Option<u64>,
+    /// What limits the check.
+    pub warnings: Vec<String>,
+    /// The time taken to count keys, which is in no strategy's.
+    pub counting_seconds: f64,
+    /// The key counts at each operator that shuffles.
+    pub keys: Vec<KeyRecord>,
+    /// In the order asked for.
+    pub strategies: Vec<StrategyRecord>,
+}
+
+/// A table that a query read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TableRecord {
+    /// How many rows it has.
+    pub rows: u64,
+    /// Equal for equal data.
+    pub data: String,
+}
+
+/// The keys that reach one operator.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct KeyRecord {
+    /// Such as `join on merchant_id`.
+    pub operator: String,
+    /// The key's columns.
+    pub columns: Vec<String>,
+    /// From all its inputs.
+    pub rows: u64,
+    /// Null counts as one.
+    pub distinct: u64,
+    /// The heaviest, first.
+    pub top: Vec<TopKey>,
+}
+
+/// One heavy key.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TopKey {
+    /// A value for each column.
+    pub value: Vec<serde_json::Value>,
+    /// The rows that have it.
+    pub rows: u64,
+    /// Where Spark's hash sends them.
+    pub partition: u32,
+    /// Whether it passes the threshold for a hot key.
+    pub hot: bool,
+}
+
+/// How a strategy ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// Its answer is the reference's.
+    Ok,
+    /// Its answer is not.
+    Wrong,
+    /// Its answer differs by design.
+    Lossy,
+    /// It is illegal or pointless for this query.
+    Skipped,
+    /// It stopped with an error, or ran out of time.
+    Failed,
+}
+
+/// One strategy, or one of the user's rewrites.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct StrategyRecord {
+    /// With its options.
+    pub name: String,
+    /// How it ended.
+    pub status: Status,
+    /// Why, unless it is ok.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The first rows that differ from the reference.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<String>,
+    /// What it chose to do.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// The Spark SQL for it, with its settings.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sql: Option<String>,
+    /// The time taken to choose its plan, which is in no sample.
+    #[serde(default)]
+    pub planning_seconds: f64,
+    /// Measured, one for each run.
+    pub wall_seconds: Vec<f64>,
+    /// Modelled, one for each run.
+    pub cluster_seconds: Vec<f64>,
+    /// Of the run with the median cluster time.
+    pub stages: Vec<Stage>,
+}
+
+/// The tasks between two exchanges.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Stage {
+    /// Its operators.
+    pub name: String,
+    /// Whether its tasks read a shuffle, and not files.
+    pub reads_shuffle: bool,
+    /// The bytes that it wrote to a shuffle.
+    pub shuffle_bytes: u64,
+    /// In the order that they start.
+    pub tasks: Vec<Task>,
+}
+
+/// One thread's work on one split or partition.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Task {
+    /// Its split or partition.
+    pub index: usize,
+    /// What it read from files or from the shuffle.
+    pub rows_in: u64,
+    /// The size of that.
+    pub bytes_in: u64,
+    /// What it passed on.
+    pub rows_out: u64,
+    /// The most rows that a join in it gave.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub rows_joined: u64,
+    /// Its time.
+    pub seconds: f64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+impl Record {
+    /// Whether any strategy ended so.
+    pub fn has(&self, status: Status) -> bool {
+        self.queries.iter().flat_map(|query| &query.strategies).any(|strategy| strategy.status == status)
+    }
+}
+
+impl StrategyRecord {
+    pub(crate) fn new(name: String) -> Self {
+        Self {
+            name,
+            status: Status::Ok,
+            reason: None,
+            differences: Vec::new(),
+            notes: Vec::new(),
+            sql: None,
+            planning_seconds: 0.0,
+            wall_seconds: Vec::new(),
+            cluster_seconds: Vec::new(),
+            stages: Vec::new(),
+        }
+    }
+
+    pub(crate) fn end(&mut self, status: Status, reason: impl Into<String>) {
+        (self.status, self.reason) = (status, Some(reason.into()));
+    }
+}

@@ -1,0 +1,334 @@
+//! A column's definition: one source, and options.
+
+use itertools::Itertools;
+
+use super::node::{Fields, Literal, Node};
+use super::{MAX_ROWS, Place, Share};
+use crate::data::Type;
+use crate::error::{Result, suggest};
+
+const MAX_TEXT_BYTES: u64 = 1 << 20;
+const MAX_COLLIDING_KEYS: u64 = 1000;
+
+const SHAPES: &[&str] = &["zipf", "even", "frequencies", "unique"];
+/// What every source takes.
+const COMMON_OPTIONS: &[&str] = &["nulls", "type", "format", "hidden"];
+const KEY_OPTIONS: &[&str] = &["hot", "zipf", "even", "frequencies", "scatter", "collide", "unique"];
+
+/// Each source, with the further options that it takes.
+const SOURCES: &[(&str, &[&[&str]])] = &[
+    ("sequence", &[&["hot", "unique"]]),
+    ("range", &[KEY_OPTIONS, &["hourly"]]),
+    ("values", &[KEY_OPTIONS]),
+    ("ref", &[KEY_OPTIONS, &["orphans"]]),
+    ("number_within", &[]),
+    ("lookup", &[]),
+    ("normal", &[&["hot"]]),
+    ("lognormal", &[&["hot"]]),
+    ("exponential", &[&["hot"]]),
+    ("pareto", &[&["hot"]]),
+    ("poisson", &[&["hot"]]),
+    ("quantiles", &[&["hot"]]),
+    ("fake", &[&["hot", "unique"]]),
+    ("pattern", &[&["hot", "unique"]]),
+    ("text", &[&["hot"]]),
+    ("expr", &[]),
+    ("constant", &[&["hot"]]),
+];
+
+pub(super) fn keys() -> Vec<&'static str> {
+    let options = SOURCES.iter().flat_map(|(_, options)| options.concat());
+    SOURCES.iter().map(|(name, _)| *name).chain(options).chain(COMMON_OPTIONS.iter().copied()).unique().collect()
+}
+
+#[derive(Debug, Clone)]
+pub struct Definition {
+    pub place: Place,
+    pub source: Source,
+    pub shape: Option<(Shape, Place)>,
+    pub scatter: bool,
+    pub hot: Vec<(Literal, Share)>,
+    /// So many keys, and their share together.
+    pub collide: Option<(u64, Share)>,
+    pub nulls: Option<Share>,
+    pub orphans: Option<Share>,
+    pub ty: Option<Type>,
+    pub format: Option<Literal>,
+    pub hidden: bool,
+}
+
+#[derive(Debug, Clone)]
+pub enum Source {
+    Sequence { start: Option<Literal>, step: Option<Literal> },
+    Range { low: Literal, high: Literal, hourly: Option<Vec<f64>> },
+    Values(Vec<Literal>),
+    Shares(Vec<(Literal, Share)>),
+    Ref(Literal),
+    NumberWithin(Literal),
+    Lookup(Literal),
+    Law { law: Law, min: Option<f64>, max: Option<f64> },
+    Fake(Literal),
+    Pattern(Literal),
+    Text { shortest: u64, longest: u64 },
+    Expr(Literal),
+}
+
+/// A distribution of numbers.
+#[derive(Debug, Clone)]
+pub enum Law {
+    Normal {
+        mean: f64,
+        std_dev: f64,
+    },
+    LogNormal {
+        median: f64,
+        sigma: f64,
+    },
+    Exponential {
+        mean: f64,
+    },
+    Pareto {
+        scale: f64,
+        shape: f64,
+    },
+    Poisson {
+        mean: f64,
+    },
+    /// Evenly spaced, from the least value to the greatest.
+    Quantiles(Vec<f64>),
+}
+
+/// How often each of a source's values occurs.
+#[derive(Debug, Clone)]
+pub enum Shape {
+    Zipf(f64),
+    /// The exponent that gives the `top` ranks this share.
+    ZipfTop {
+        top: u64,
+        share: Share,
+    },
+    Even,
+    /// Rows each, and how many keys have them.
+    Frequencies(Vec<(f64, u64)>),
+    /// No value twice among the rows that agree in these columns.
+    Unique(Vec<Literal>),
+}
+
+impl Definition {
+    /// A table, or a scalar as short for `{ constant = … }`.
+    pub(super) fn read_or_constant(node: &Node) -> Result<Self> {
+        let Node::Scalar(literal) = node else { return Self::read(node) };
+        let key = Literal { text: "constant".into(), ..literal.clone() };
+        Self::read(&Node::Table(vec![(key, node.clone())], literal.place.clone()))
+    }
+
+    pub(super) fn read(node: &Node) -> Result<Self> {
+        let fields = node.fields(&keys())?;
+        let names: Vec<_> = SOURCES.iter().map(|(name, _)| *name).collect();
+        let (name, value) = match fields.among(&names)[..] {
+            [] => {
+                return Err(node.place().error("this column has no source", format!("add one: {}", suggest("", names))));
+            }
+            [source] => source,
+            [(first, _), (second, _), ..] => {
+                return Err(second
+                    .place
+                    .error(format!("`{}` and `{}` are both sources", first.text, second.text), "keep one"));
+            }
+        };
+        let options =
+            SOURCES.iter().filter(|(source, _)| *source == name.text).flat_map(|(_, options)| options.concat());
+        let allowed = options.chain(COMMON_OPTIONS.iter().copied()).collect_vec();
+        if let Some((key, _)) =
+            node.entries()?.iter().find(|(key, _)| key.text != name.text && !allowed.contains(&key.text.as_str()))
+        {
+            let mend = format!("remove it; `{}` takes {}", name.text, allowed.join(", "));
+            return Err(key.place.error(format!("`{}` cannot use `{}`", name.text, key.text), mend));
+        }
+        let definition = Self {
+            place: node.place().clone(),
+            source: read_source(&name.text, value, &fields)?,
+            shape: read_shape(&fields)?,
+            scatter: fields.optional("scatter", Node::truth)?.unwrap_or(false),
+            hot: fields.optional("hot", read_shares)?.unwrap_or_default(),
+            collide: fields.optional("collide", |node| {
+                let collide = node.fields(&["keys", "share"])?;
+                Ok((collide.required("keys")?.count(1..=MAX_COLLIDING_KEYS)?, Share::read(collide.required("share")?)?))
+            })?,
+            nulls: fields.optional("nulls", Share::read)?,
+            orphans: fields.optional("orphans", Share::read)?,
+            ty: fields.optional("type", read_type)?,
+            format: fields.optional("format", Node::literal)?,
+            hidden: fields.optional("hidden", Node::truth)?.unwrap_or(false),
+        };
+        definition.check_options()?;
+        Ok(definition)
+    }
+
+    fn check_options(&self) -> Result<()> {
+        let ranked = self.shape.as_ref().is_some_and(|(shape, _)| !matches!(shape, Shape::Unique(_)));
+        self.place.ensure(
+            ranked || !self.scatter,
+            "`scatter` has no ranks to scatter",
+            "add `zipf` or `frequencies`, or remove it",
+        )?;
+        let Some((shape, place)) = &self.shape else { return Ok(()) };
+        place.ensure(
+            !matches!(self.source, Source::Shares(_)),
+            "the shares already give this column its shape",
+            "make `values` a list",
+        )?;
+        let repeats = !self.hot.is_empty() || self.collide.is_some();
+        place.ensure(
+            !(matches!(shape, Shape::Unique(_)) && repeats),
+            "`hot` and `collide` repeat values, which `unique` forbids",
+            "keep one",
+        )
+    }
+}
+
+fn read_source(name: &str, node: &Node, column: &Fields) -> Result<Source> {
+    Ok(match name {
+        "sequence" => {
+            let fields = node.fields(&["start", "step"])?;
+            Source::Sequence {
+                start: fields.optional("start", Node::literal)?,
+                step: fields.optional("step", Node::literal)?,
+            }
+        }
+        "range" => {
+            let [low, high] = node.pair("[1, 100]")?;
+            Source::Range { low: low.literal()?, high: high.literal()?, hourly: column.optional("hourly", read_hours)? }
+        }
+        "values" => {
+            let source = match node {
+                Node::Table(..) => Source::Shares(read_shares(node)?),
+                _ => Source::Values(node.list()?.iter().map(Node::literal).try_collect()?),
+            };
+            let empty = node.list().is_ok_and(<[_]>::is_empty) || node.entries().is_ok_and(<[_]>::is_empty);
+            node.place().ensure(!empty, "there are no values", "give at least one")?;
+            source
+        }
+        "constant" => Source::Values(vec![node.literal()?]),
+        "ref" => Source::Ref(node.literal()?),
+        "number_within" => Source::NumberWithin(node.literal()?),
+        "lookup" => Source::Lookup(node.literal()?),
+        "fake" => Source::Fake(node.literal()?),
+        "pattern" => Source::Pattern(node.literal()?),
+        "expr" => Source::Expr(node.literal()?),
+        "text" => {
+            let bytes = node.fields(&["bytes"])?.required("bytes")?;
+            let [shortest, longest] = if let Node::Scalar(_) = bytes { [bytes; 2] } else { bytes.pair("[10, 200]")? };
+            let shortest = shortest.count(0..=MAX_TEXT_BYTES)?;
+            Source::Text { shortest, longest: longest.count(shortest..=MAX_TEXT_BYTES)? }
+        }
+        "quantiles" => {
+            let points: Vec<_> = node.list()?.iter().map(Node::number).try_collect()?;
+            let rising = points.len() >= 2 && points.is_sorted();
+            node.place().ensure(
+                rising,
+                "quantiles are two or more numbers in rising order",
+                "start with the least value and end with the greatest",
+            )?;
+            Source::Law { law: Law::Quantiles(points), min: None, max: None }
+        }
+        law => read_law(law, node)?,
+    })
+}
+
+fn read_law(name: &str, node: &Node) -> Result<Source> {
+    let parameters: &[&str] = match name {
+        "normal" => &["mean", "std_dev"],
+        "lognormal" => &["median", "sigma"],
+        "pareto" => &["scale", "shape"],
+        _ => &["mean"],
+    };
+    let fields = node.fields(&[parameters, &["min", "max"]].concat())?;
+    let positive = |key| fields.required(key)?.positive();
+    let law = match name {
+        "normal" => {
+            Law::Normal { mean: fields.required("mean")?.number()?, std_dev: fields.required("std_dev")?.weight()? }
+        }
+        "lognormal" => Law::LogNormal { median: positive("median")?, sigma: fields.required("sigma")?.weight()? },
+        "pareto" => Law::Pareto { scale: positive("scale")?, shape: positive("shape")? },
+        "exponential" => Law::Exponential { mean: positive("mean")? },
+        _ => Law::Poisson { mean: positive("mean")? },
+    };
+    Ok(Source::Law { law, min: fields.optional("min", Node::number)?, max: fields.optional("max", Node::number)? })
+}
+
+fn read_hours(node: &Node) -> Result<Vec<f64>> {
+    let weights: Vec<_> = node.list()?.iter().map(Node::weight).try_collect()?;
+    let sound = weights.len() == 24 && weights.iter().any(|weight| *weight > 0.0);
+    node.place().ensure(sound, "`hourly` needs 24 weights, not all zero", "give one for each hour from 00:00 UTC")?;
+    Ok(weights)
+}
+
+fn read_shares(node: &Node) -> Result<Vec<(Literal, Share)>> {
+    let entry = |(key, share): &(Literal, Node)| {
+        key.place.ensure(
+            share.entries().is_err(),
+            "a dot in a bare key starts a table",
+            "put the value in quotes: \"9.99\" = \"5%\"",
+        )?;
+        Ok((key.from_key(), Share::read(share)?))
+    };
+    node.entries()?.iter().map(entry).collect()
+}
+
+fn read_shape(fields: &Fields) -> Result<Option<(Shape, Place)>> {
+    let mut shapes = fields.among(SHAPES).into_iter().filter(|(_, node)| node.truth().unwrap_or(true));
+    let Some((name, node)) = shapes.next() else { return Ok(None) };
+    if let Some((second, _)) = shapes.next() {
+        return Err(second
+            .place
+            .error(format!("`{}` and `{}` both say how often values occur", name.text, second.text), "keep one"));
+    }
+    let shape = match (name.text.as_str(), node) {
+        ("zipf", Node::Table(..)) => {
+            let zipf = node.fields(&["top", "share"])?;
+            Shape::ZipfTop {
+                top: zipf.required("top")?.count(1..=u64::MAX)?,
+                share: Share::read(zipf.required("share")?)?,
+            }
+        }
+        ("zipf", _) => Shape::Zipf(node.weight()?),
+        ("frequencies", _) => {
+            let entry = |entry: &Node| {
+                let [rows_each, keys] = entry.pair("[1000, 5] for five keys with a thousand rows each")?;
+                Ok((rows_each.positive()?, keys.count(1..=MAX_ROWS)?))
+            };
+            let groups = node.list()?.iter().map(entry).collect::<Result<Vec<_>>>()?;
+            node.place().ensure(!groups.is_empty(), "there are no frequencies", "write [[rows_each, keys], …]")?;
+            Shape::Frequencies(groups.into_iter().sorted_by(|left, right| right.0.total_cmp(&left.0)).collect())
+        }
+        ("unique", Node::List(..)) => Shape::Unique(node.names()?),
+        ("unique", _) => node.truth().map(|_| Shape::Unique(Vec::new()))?,
+        _ => node.truth().map(|_| Shape::Even)?,
+    };
+    Ok(Some((shape, name.place.clone())))
+}
+
+fn read_type(node: &Node) -> Result<Type> {
+    const NAMES: [(&str, Type); 7] = [
+        ("bool", Type::Bool),
+        ("int32", Type::Int32),
+        ("int64", Type::Int64),
+        ("float64", Type::Float64),
+        ("string", Type::String),
+        ("date", Type::Date),
+        ("timestamp", Type::Timestamp),
+    ];
+    let name = node.literal()?.text.to_lowercase().replace(' ', "");
+    if let Some(digits) = name.strip_prefix("decimal") {
+        return node.read("a precision from 1 to 38 and a scale no larger", "\"decimal(10,2)\"", |_| {
+            let (precision, scale) = digits.strip_prefix('(')?.strip_suffix(')')?.split_once(',')?;
+            let (precision, scale) = (precision.parse().ok()?, scale.parse().ok()?);
+            ((1..=38).contains(&precision) && scale <= precision).then_some(Type::Decimal(precision, scale))
+        });
+    }
+    NAMES.into_iter().find(|(known, _)| *known == name).map(|(_, ty)| ty).ok_or_else(|| {
+        let known = NAMES.map(|(known, _)| known).into_iter().chain(["decimal(p,s)"]);
+        node.place().error(format!("unknown type `{name}`"), suggest(&name, known))
+    })
+}

@@ -1,0 +1,219 @@
+//! The scenario language: TOML to checked types.
+
+pub mod builtin;
+mod column;
+mod node;
+mod params;
+mod place;
+mod quantity;
+mod table;
+
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use toml::de::{DeTable, DeValue};
+
+pub use column::{Definition, Law, Shape, Source};
+pub use node::Literal;
+use node::{Node, distinct_names};
+use params::Params;
+use place::Document;
+pub use place::Place;
+pub use quantity::{Share, parse_bytes};
+pub use table::{Content, Files, Generated, Stored, Table};
+
+use crate::error::{Error, Result, refuse, suggest};
+
+pub const MAX_ROWS: u64 = 1_000_000_000_000_000;
+pub const MAX_PARTITIONS: u64 = 100_000;
+const MAX_BYTES: u64 = 4 << 20;
+const VERSION: u64 = 1;
+
+const KEYS: &[&str] = &["version", "description", "seed", "params", "tables", "cluster", "queries"];
+const CLUSTER_KEYS: &[&str] = &["partitions", "slots", "broadcast_limit", "task_memory"];
+const QUERY_KEYS: &[&str] = &["sql", "strategies", "rewrites"];
+
+/// What the caller changes in a scenario without editing it.
+#[derive(Debug, Clone, Default)]
+pub struct Overrides {
+    /// Multiplies the rows of every table that scales.
+    pub scale: Option<f64>,
+    /// Replaces the scenario's seed.
+    pub seed: Option<u64>,
+    /// Parameters, as names and values.
+    pub params: Vec<(String, String)>,
+}
+
+/// Tables to generate or read, a cluster to model, and queries to run.
+#[derive(Debug, Clone)]
+pub struct Scenario {
+    pub(crate) name: String,
+    pub(crate) text: String,
+    pub(crate) description: String,
+    pub(crate) seed: u64,
+    pub(crate) scale: f64,
+    pub(crate) params: IndexMap<String, String>,
+    pub(crate) tables: Vec<Table>,
+    /// The tables as resolved, whatever their layout and comments: what the data depends on.
+    pub(crate) canonical_tables: String,
+    pub(crate) cluster: Cluster,
+    pub(crate) queries: Vec<Query>,
+}
+
+/// The cluster that times are modelled on.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Cluster {
+    /// Shuffle partitions.
+    pub partitions: usize,
+    /// Tasks that run at once.
+    pub slots: usize,
+    /// The most bytes that may be broadcast.
+    pub broadcast_limit: u64,
+    /// The most bytes that one task can take in.
+    pub task_memory: Option<u64>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Query {
+    pub name: String,
+    pub sql: Literal,
+    /// Absent for the default ones.
+    pub strategies: Option<Vec<Literal>>,
+    /// The user's own SQL for the same answer, by name.
+    pub rewrites: Vec<(Literal, Literal)>,
+}
+
+impl Scenario {
+    /// Opens a file, or else the built-in scenario of that name.
+    pub fn open(file_or_name: impl AsRef<Path>, overrides: &Overrides) -> Result<Self> {
+        let path = file_or_name.as_ref();
+        let name = path.to_string_lossy();
+        if !path.is_file() {
+            if let Some(text) = builtin::text(&name) {
+                return Self::parse(text, path, overrides);
+            }
+            if !path.exists() && path.extension().is_none() && path.components().count() == 1 {
+                refuse!("`{name}` is neither a file nor a built-in scenario; {}", suggest(&name, builtin::names()));
+            }
+        }
+        let mut bytes = Vec::new();
+        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+        if read.map_err(|cause| Error::reading(path, cause))? as u64 > MAX_BYTES {
+            return Err(Error::reading(path, "a scenario may be 4 MiB at most"));
+        }
+        match encoding_rs::UTF_8.decode(&bytes) {
+            (text, _, false) => Self::parse(&text, path, overrides),
+            _ => Err(Error::reading(path, "it is not UTF-8 text; save it as UTF-8")),
+        }
+    }
+
+    /// Reads a scenario's text. `path` names it in errors, and its folder anchors `path` tables.
+    pub fn parse(text: &str, path: impl AsRef<Path>, overrides: &Overrides) -> Result<Self> {
+        let path = path.as_ref();
+        let scale = overrides.scale.unwrap_or(1.0);
+        if !(scale > 0.0 && scale.is_finite()) {
+            refuse!("the scale must be a number above zero, not {scale}");
+        }
+        let document = Document { path: path.display().to_string(), text: text.to_owned() };
+        let start = Place { document: Arc::new(document), span: 0..0 };
+        let table = DeTable::parse(text)
+            .map_err(|error| start.at(error.span().unwrap_or(0..0)).error(error.message(), "this is not valid TOML"))?;
+        let mut root = Node::new(&DeValue::Table(table.into_inner()), start);
+
+        // The version comes first: a later one's keys would only be called unknown.
+        if let Some((_, version)) = root.entries()?.iter().find(|(key, _)| key.text == "version") {
+            let known = version.count(1..=u64::MAX)? == VERSION;
+            version.place().ensure(known, "this release reads version 1 scenarios", "upgrade skewbench")?;
+        }
+        let mut params = Params::new(root.fields(KEYS)?.get("params"), &overrides.params)?;
+        params.fill(&mut root, &[])?;
+        let fields = root.fields(KEYS)?;
+        fields.place.ensure(
+            fields.get("version").is_some(),
+            "`version` is missing",
+            "start the file with `version = 1`",
+        )?;
+
+        let no_tables = || {
+            fields.place.error("there are no tables", "add [tables.NAME] with `rows` and `columns`, or with a `path`")
+        };
+        let tables =
+            fields.get("tables").filter(|tables| !tables.entries().is_ok_and(<[_]>::is_empty)).ok_or_else(no_tables)?;
+        let queries = fields.optional("queries", Node::entries)?.unwrap_or_default();
+        distinct_names(tables.entries()?.iter().map(|(name, _)| name))?;
+        distinct_names(queries.iter().map(|(name, _)| name))?;
+        let base = path.parent().unwrap_or(Path::new(""));
+        Ok(Self {
+            name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            text: text.to_owned(),
+            description: fields.optional("description", Node::literal)?.map(|literal| literal.text).unwrap_or_default(),
+            seed: overrides.seed.or(fields.optional("seed", |seed| seed.count(0..=u64::MAX))?).unwrap_or(0),
+            scale,
+            params: params.finish()?,
+            tables: tables.entries()?.iter().map(|(name, node)| Table::read(name, node, scale, base)).try_collect()?,
+            canonical_tables: tables.to_string(),
+            cluster: fields.optional("cluster", Cluster::read)?.unwrap_or_default(),
+            queries: queries.iter().map(|(name, node)| Query::read(name, node)).try_collect()?,
+        })
+    }
+
+    /// What the scenario says it is.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        Self { partitions: 200, slots: 64, broadcast_limit: 100 << 20, task_memory: None }
+    }
+}
+
+impl Cluster {
+    fn read(node: &Node) -> Result<Self> {
+        let (fields, default) = (node.fields(CLUSTER_KEYS)?, Self::default());
+        let count = |key| fields.optional(key, |node| Ok(node.count(1..=MAX_PARTITIONS)? as usize));
+        Ok(Self {
+            partitions: count("partitions")?.unwrap_or(default.partitions),
+            slots: count("slots")?.unwrap_or(default.slots),
+            broadcast_limit: fields
+                .optional("broadcast_limit", quantity::read_bytes)?
+                .unwrap_or(default.broadcast_limit),
+            task_memory: fields.optional("task_memory", quantity::read_bytes)?,
+        })
+    }
+}
+
+impl Query {
+    fn read(name: &Literal, node: &Node) -> Result<Self> {
+        check_folder_name(name)?;
+        let fields = node.fields(QUERY_KEYS)?;
+        let rewrites = fields.optional("rewrites", Node::entries)?.unwrap_or_default();
+        distinct_names(rewrites.iter().map(|(name, _)| name))?;
+        let rewrite =
+            |(name, sql): &(Literal, Node)| check_folder_name(name).and_then(|()| Ok((name.clone(), sql.literal()?)));
+        Ok(Self {
+            name: name.text.clone(),
+            sql: fields.required("sql")?.literal()?,
+            strategies: fields.optional("strategies", Node::names)?,
+            rewrites: rewrites.iter().map(rewrite).try_collect()?,
+        })
+    }
+}
+
+/// These names become files and folders. Readers pass over those that start with `_` or `.`.
+fn check_folder_name(name: &Literal) -> Result<()> {
+    let unsafe_letter = |letter: char| letter.is_control() || "/\\=:*?".contains(letter);
+    let sound = (1..=200).contains(&name.text.len())
+        && !name.text.starts_with(['.', '_'])
+        && !name.text.contains(unsafe_letter);
+    name.place.ensure(
+        sound,
+        "this name cannot be a folder's",
+        "use up to 200 bytes, with no `/ \\ = : * ?`, not starting with `.` or `_`",
+    )
+}

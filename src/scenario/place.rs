@@ -1,0 +1,73 @@
+//! Where something stands in a scenario's text, and errors that point there.
+
+use std::fmt::{self, Display};
+use std::ops::Range;
+use std::sync::Arc;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+
+use crate::error::Error;
+
+pub(super) struct Document {
+    pub path: String,
+    pub text: String,
+}
+
+#[derive(Clone)]
+pub struct Place {
+    pub(super) document: Arc<Document>,
+    pub(super) span: Range<usize>,
+}
+
+impl Place {
+    pub(super) fn at(&self, span: Range<usize>) -> Self {
+        Self { document: self.document.clone(), span }
+    }
+
+    /// The text as it was typed.
+    pub(super) fn written(&self) -> &str {
+        self.document.text.get(self.span.clone()).unwrap_or_default()
+    }
+
+    /// Narrows a string's place to a line and column inside it, counted from 1.
+    pub fn inside(&self, line: usize, column: usize) -> Self {
+        let written = self.written();
+        let quotes = if written.starts_with("\"\"\"") || written.starts_with("'''") { 3 } else { 1 };
+        let body = written.get(quotes..written.len().saturating_sub(quotes)).unwrap_or_default();
+        let trimmed = body.strip_prefix("\r\n").or(body.strip_prefix('\n')).unwrap_or(body);
+        let before: usize = trimmed.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        let text = trimmed[before..].lines().next().unwrap_or_default();
+        let start = self.span.start + quotes + body.len() - trimmed.len() + before;
+        // Escapes and parameters shift what follows them, so only the line is certain.
+        match text.char_indices().nth(column.saturating_sub(1)) {
+            _ if line == 0 || text.is_empty() => self.clone(),
+            Some((offset, _)) if !text[..offset].contains(['\\', '$']) => {
+                let word = text[offset..].find(|letter: char| !letter.is_alphanumeric() && !"_.".contains(letter));
+                self.at(start + offset..start + word.map_or(text.len(), |length| offset + length))
+            }
+            _ => self.at(start..start + text.len()),
+        }
+    }
+
+    /// An error that shows this place, with what is wrong and how to mend it.
+    pub fn error(&self, problem: impl Display, mend: impl Display) -> Error {
+        let (problem, mend) = (problem.to_string(), mend.to_string());
+        let Document { path, text } = &*self.document;
+        let span = text.floor_char_boundary(self.span.start)..text.ceil_char_boundary(self.span.end);
+        let snippet = Snippet::source(text).path(path).annotation(AnnotationKind::Primary.span(span));
+        let help = (!mend.is_empty()).then(|| Level::HELP.message(&mend));
+        let report = Renderer::plain().render(&[Level::ERROR.primary_title(&problem).element(snippet).elements(help)]);
+        Error::Input(report.strip_prefix("error: ").unwrap_or(&report).to_owned())
+    }
+
+    /// Fails here unless `holds`.
+    pub fn ensure(&self, holds: bool, problem: impl Display, mend: impl Display) -> Result<(), Error> {
+        if holds { Ok(()) } else { Err(self.error(problem, mend)) }
+    }
+}
+
+impl fmt::Debug for Place {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}@{:?}", self.document.path, self.span)
+    }
+}

@@ -1,0 +1,65 @@
+//! Shares of rows, and sizes in bytes.
+
+use super::Place;
+use super::node::Node;
+use crate::error::Result;
+
+#[derive(Debug, Clone, Copy)]
+enum Amount {
+    Fraction(f64),
+    /// At scale 1.
+    Rows(u64),
+}
+
+/// `"5%"`, `0.05` or `"575 rows"`.
+#[derive(Debug, Clone)]
+pub struct Share {
+    amount: Amount,
+    pub place: Place,
+}
+
+impl Share {
+    pub(super) fn read(node: &Node) -> Result<Self> {
+        let amount = node.read("a share from 0% to 100%", "\"5%\", 0.05 or \"575 rows\"", |text| {
+            if let Some(rows) = text.strip_suffix("rows").or(text.strip_suffix("row")) {
+                return rows.trim().replace('_', "").parse().ok().map(Amount::Rows);
+            }
+            let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent.trim(), 100.0));
+            let fraction = number.parse::<f64>().ok()? / whole;
+            (0.0..=1.0).contains(&fraction).then_some(Amount::Fraction(fraction))
+        })?;
+        Ok(Self { amount, place: node.place().clone() })
+    }
+
+    /// The rows that this is of `population`, unrounded, in a table scaled by `scale`.
+    pub fn rows(&self, population: u64, scale: f64) -> f64 {
+        match self.amount {
+            Amount::Fraction(fraction) => fraction * population as f64,
+            Amount::Rows(rows) => rows as f64 * scale,
+        }
+    }
+
+    /// The part of the whole, unless it is a number of rows.
+    pub fn fraction(&self) -> Option<f64> {
+        if let Amount::Fraction(fraction) = self.amount { Some(fraction) } else { None }
+    }
+}
+
+/// Reads `100MiB`, `1.5GB`, `64m` or a plain number of bytes. A lone letter is a binary unit, as in Spark.
+pub fn parse_bytes(text: &str) -> Option<u64> {
+    let text = text.trim().to_lowercase();
+    let (number, unit) = text.split_at(text.find(|letter: char| letter.is_ascii_alphabetic()).unwrap_or(text.len()));
+    let factor = match unit.split_at_checked(1) {
+        None | Some(("b", "")) => 1.0,
+        Some((prefix, rest @ ("" | "ib" | "b"))) => {
+            if rest == "b" { 1000f64 } else { 1024.0 }.powi("kmgt".find(prefix)? as i32 + 1)
+        }
+        _ => return None,
+    };
+    let bytes = number.trim().parse::<f64>().ok()? * factor;
+    (0.0..1e19).contains(&bytes).then_some(bytes as u64)
+}
+
+pub(super) fn read_bytes(node: &Node) -> Result<u64> {
+    node.read("a size", "\"100MiB\"", parse_bytes)
+}

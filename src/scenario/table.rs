@@ -1,0 +1,176 @@
+//! A table: generated from columns, or read from files.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::node::{Fields, Literal, Node, distinct_names};
+use super::{Definition, MAX_ROWS, Share};
+use crate::error::{Result, suggest};
+
+const MAX_COLUMNS: usize = 2000;
+const MAX_BURSTS: usize = 100;
+const MAX_FILES: u64 = 100_000;
+
+pub(super) const GENERATED_KEYS: &[&str] =
+    &["rows", "columns", "scale", "files", "partition_by", "sort_by", "primary_key", "bursts"];
+pub(super) const STORED_KEYS: &[&str] = &["path"];
+
+#[derive(Debug, Clone)]
+pub struct Table {
+    pub name: Literal,
+    pub content: Content,
+}
+
+#[derive(Debug, Clone)]
+pub enum Content {
+    Generated(Generated),
+    Stored(Stored),
+}
+
+#[derive(Debug, Clone)]
+pub struct Stored {
+    /// What relative paths start from.
+    pub base: PathBuf,
+    /// A file, folder or glob.
+    pub path: Literal,
+}
+
+#[derive(Debug, Clone)]
+pub struct Generated {
+    /// After scaling.
+    pub rows: u64,
+    /// What the stated rows were multiplied by.
+    pub scale: f64,
+    pub columns: Vec<(Literal, Definition)>,
+    pub files: Files,
+    pub partition_by: Vec<Literal>,
+    pub sort_by: Vec<Literal>,
+    pub primary_key: Vec<Literal>,
+    pub bursts: Vec<Burst>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Files {
+    Automatic,
+    Even(u64),
+    Uneven(Vec<Share>),
+}
+
+#[derive(Debug, Clone)]
+pub struct Burst {
+    pub name: Literal,
+    pub share: Share,
+    pub set: Vec<(Literal, Definition)>,
+}
+
+impl Table {
+    pub(super) fn read(name: &Literal, node: &Node, scale: f64, base: &Path) -> Result<Self> {
+        super::check_folder_name(name)?;
+        let fields = node.fields(&[GENERATED_KEYS, STORED_KEYS].concat())?;
+        let (content, foreign) = match fields.get("path") {
+            Some(path) => (Content::Stored(Stored { base: base.to_owned(), path: path.literal()? }), GENERATED_KEYS),
+            None => (Content::Generated(Generated::read(&fields, scale)?), STORED_KEYS),
+        };
+        if let Some((key, _)) = fields.among(foreign).first() {
+            let problem = format!("`{}` does not belong to this kind of table", key.text);
+            return Err(key
+                .place
+                .error(problem, "a table has either `rows` and `columns`, or a `path` to existing files"));
+        }
+        Ok(Self { name: name.clone(), content })
+    }
+}
+
+impl Generated {
+    fn read(fields: &Fields, scale: f64) -> Result<Self> {
+        let scale = if fields.optional("scale", Node::truth)? == Some(false) { 1.0 } else { scale };
+        let stated = fields.required("rows")?;
+        let rows = match stated.count(0..=MAX_ROWS)? {
+            0 => 0,
+            // A parent that vanished would leave its children nothing to point at.
+            rows => ((rows as f64 * scale).round() as u64).max(1),
+        };
+        stated.place().ensure(
+            rows <= MAX_ROWS,
+            format!("scaled, this passes the limit of {MAX_ROWS} rows"),
+            "lower --scale",
+        )?;
+        let names = |key| fields.optional(key, Node::names).map(Option::unwrap_or_default);
+        let table = Self {
+            rows,
+            scale,
+            columns: read_columns(fields.required("columns")?, Definition::read)?,
+            files: fields.optional("files", read_files)?.unwrap_or(Files::Automatic),
+            partition_by: names("partition_by")?,
+            sort_by: names("sort_by")?,
+            primary_key: names("primary_key")?,
+            bursts: fields.optional("bursts", read_bursts)?.unwrap_or_default(),
+        };
+        let set = table.bursts.iter().flat_map(|burst| burst.set.iter().map(|(name, _)| name));
+        for name in set.chain(&table.sort_by) {
+            table.column(name)?;
+        }
+        for name in table.partition_by.iter().chain(&table.primary_key) {
+            let hidden = table.columns[table.column(name)?].1.hidden;
+            name.place.ensure(!hidden, format!("`{}` is hidden", name.text), "name a column that is written")?;
+        }
+        let written = table.columns.iter().filter(|(_, column)| !column.hidden).count();
+        let place = fields.required("columns")?.place();
+        place.ensure(
+            written > table.partition_by.len(),
+            "no column is left to write",
+            "add one that is neither hidden nor in `partition_by`",
+        )?;
+        Ok(table)
+    }
+
+    /// The position of the column of this name.
+    pub fn column(&self, name: &Literal) -> Result<usize> {
+        let names = self.columns.iter().map(|(known, _)| &known.text);
+        let missing = || {
+            name.place.error(format!("this table has no column `{}`", name.text), suggest(&name.text, names.clone()))
+        };
+        names.clone().position(|known| *known == name.text).ok_or_else(missing)
+    }
+}
+
+fn read_columns(node: &Node, read: fn(&Node) -> Result<Definition>) -> Result<Vec<(Literal, Definition)>> {
+    let entries = node.entries()?;
+    node.place().ensure(entries.len() <= MAX_COLUMNS, format!("a table may have {MAX_COLUMNS} columns"), "split it")?;
+    distinct_names(entries.iter().map(|(name, _)| name))?;
+    let column = |(name, node): &(Literal, Node)| {
+        name.place.ensure(!name.text.is_empty(), "a column needs a name", "")?;
+        Ok((name.clone(), read(node)?))
+    };
+    entries.iter().map(column).collect()
+}
+
+fn read_files(node: &Node) -> Result<Files> {
+    let Node::List(shares, place) = node else { return node.count(1..=MAX_FILES).map(Files::Even) };
+    place.ensure(
+        (1..=MAX_FILES).contains(&(shares.len() as u64)),
+        format!("there may be 1 to {MAX_FILES} files"),
+        "",
+    )?;
+    Ok(Files::Uneven(shares.iter().map(Share::read).try_collect()?))
+}
+
+fn read_bursts(node: &Node) -> Result<Vec<Burst>> {
+    let burst = |node: &Node| {
+        let fields = node.fields(&["name", "share", "set"])?;
+        Ok(Burst {
+            name: fields.required("name")?.literal()?,
+            share: Share::read(fields.required("share")?)?,
+            set: read_columns(fields.required("set")?, Definition::read_or_constant)?,
+        })
+    };
+    node.place().ensure(
+        node.list()?.len() <= MAX_BURSTS,
+        format!("a table may have {MAX_BURSTS} bursts"),
+        "merge some",
+    )?;
+    let bursts = node.list()?.iter().map(burst).collect::<Result<Vec<_>>>()?;
+    distinct_names(bursts.iter().map(|burst| &burst.name))?;
+    Ok(bursts)
+}

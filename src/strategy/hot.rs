@@ -1,0 +1,132 @@
+//! The hot keys of one operator, for the remedies that treat them apart.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use super::census::{KeyCounts, Load};
+use super::options::{self, Keys, Options};
+use super::{Context, Declined};
+use crate::data::{Type, Value};
+use crate::plan::{Comparison, Expr, Field, Join, Op, Operator, Plan, Side};
+use crate::words;
+
+/// With fewer rows than this on the side that is split, a key has too few to spread.
+const LEAST_SPLIT_ROWS: u64 = 10;
+
+pub struct Hot {
+    pub counts: Rc<KeyCounts>,
+    pub keys: Vec<(Vec<Value>, Load)>,
+    pub types: Vec<Type>,
+    /// Whether every key is treated as hot. `keys` then has those that really are.
+    pub all: bool,
+    /// Whether the user chose them.
+    pub given: bool,
+}
+
+/// The node's join, if it is one of the query's own and still shuffles.
+pub fn shuffled_join(node: &Plan) -> Result<&Join, Declined> {
+    match &node.operator {
+        Operator::Join(join) if join.origin.is_some() && join.broadcast.is_none() && !join.keys.is_empty() => Ok(join),
+        _ => Err(Declined::Unrelated),
+    }
+}
+
+impl Hot {
+    /// Those given, or else those that the counts show. There may be none.
+    pub fn at(node: &Plan, options: &Options, context: &Context) -> Result<Self, Declined> {
+        let counts = context.setting.census.keys(node.operator.origin().ok_or(Declined::Unrelated)?)?;
+        let types = node.operator.keys(Side::Left).into_iter().map(|key| key.ty).collect_vec();
+        if types.iter().any(|ty| matches!(ty, Type::Array(_) | Type::Null)) {
+            return Err("its key is not a plain value".into());
+        }
+        let load = |key: &Vec<Value>| {
+            counts.top.iter().find(|(known, _)| known == key).map_or(Load::default(), |(_, load)| *load)
+        };
+        let keys = match &options.keys {
+            Some(Keys::Listed(listed)) if !types.is_empty() => {
+                options::typed(listed, &types).into_iter().map(|key| (key.clone(), load(&key))).collect()
+            }
+            _ => counts.hot(&context.setting.cluster),
+        };
+        // With no key, all rows are one group.
+        let all = matches!(options.keys, Some(Keys::All))
+            || (types.is_empty() && (options.keys.is_some() || !keys.is_empty()));
+        Ok(Self { counts, keys, types, all, given: options.keys.is_some() })
+    }
+
+    /// Like [`Hot::at`], but declines if there are none.
+    pub fn required(node: &Plan, options: &Options, context: &Context) -> Result<Self, Declined> {
+        let hot = Self::at(node, options, context)?;
+        match hot.counts.top.first() {
+            _ if hot.all || !hot.keys.is_empty() => Ok(hot),
+            _ if hot.given => Err("none of the given keys fits its key's type".into()),
+            Some((_, load)) => Err(format!(
+                "no hot key: the heaviest has {} of the rows",
+                words::share(load.rows_in(), hot.counts.total.rows_in())
+            )
+            .into()),
+            None => Err("no hot key: there are no rows".into()),
+        }
+    }
+
+    /// The side of a join whose hot rows are spread. Keys that this would not help are let go.
+    pub fn side_to_split(&mut self, join: &Join) -> Result<Side, Declined> {
+        let rows = |side: &Side| {
+            (
+                self.keys.iter().map(|(_, load)| load.rows[side.index()]).sum::<u64>(),
+                self.counts.total.rows[side.index()],
+            )
+        };
+        let side = [Side::Right, Side::Left].into_iter().filter(|side| join.kind.may_split(*side)).max_by_key(rows);
+        let side = side.ok_or("neither side of a full outer join may be copied")?;
+        if !self.given {
+            self.keys.retain(|(_, load)| {
+                load.rows[side.index()] >= load.rows[side.other().index()].min(LEAST_SPLIT_ROWS).max(2)
+            });
+            if self.keys.is_empty() {
+                return Err("the hot rows are on the side that this kind of join may not split".into());
+            }
+        }
+        Ok(side)
+    }
+
+    /// True in the rows whose `columns` are a hot key, and false or null in the others.
+    pub fn test(&self, columns: &[Field]) -> Expr {
+        let equal = |(column, value): (&Field, &Value)| match value {
+            Value::Null => column.expr().is_null(),
+            _ => column.expr().is(Comparison::Equal, Expr::literal(value.clone(), column.ty.clone())),
+        };
+        let (plain, others): (Vec<_>, Vec<_>) =
+            self.keys.iter().map(|(key, _)| key).partition(|key| matches!(&key[..], [value] if !value.is_null()));
+        let listed = match &plain[..] {
+            [] => None,
+            [only] => Some(equal((&columns[0], &only[0]))),
+            _ => Some(Expr::new(
+                Op::In(plain.iter().map(|key| key[0].clone()).collect()),
+                [columns[0].expr()],
+                Type::Bool,
+            )),
+        };
+        let others = others.into_iter().filter_map(|key| Expr::all(columns.iter().zip(key).map(equal)));
+        Expr::any(listed.into_iter().chain(others)).filter(|_| !self.all).unwrap_or(Expr::truth(self.all))
+    }
+
+    /// `hot` in the hot rows, and 0 in the others.
+    pub fn or_zero(&self, columns: &[Field], hot: Expr) -> Expr {
+        if self.all { hot } else { self.test(columns).choose(hot, Expr::int(0)) }
+    }
+
+    pub fn describe(&self) -> String {
+        const MOST_NAMED: usize = 3;
+        let key = |(key, _): &(Vec<Value>, Load)| match &key[..] {
+            [only] => words::value(&only.to_json()),
+            _ => format!("({})", key.iter().map(|value| words::value(&value.to_json())).join(", ")),
+        };
+        match self.keys.len() {
+            _ if self.all => "every key".into(),
+            count if count > MOST_NAMED => format!("{count} hot keys"),
+            _ => self.keys.iter().map(key).join(", "),
+        }
+    }
+}

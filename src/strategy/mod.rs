@@ -1,0 +1,191 @@
+//! Strategies: functions from a plan and its key counts to a plan. Each remedy has a file.
+
+mod broadcast;
+mod census;
+mod combined;
+mod hot;
+mod options;
+mod salted;
+
+use std::collections::HashSet;
+use std::str::FromStr;
+
+use itertools::Itertools;
+
+pub use census::Census;
+use options::Options;
+
+use crate::error::{Error, Result, suggest};
+use crate::plan::{Adaptive, Plan, Program, optimize};
+use crate::scenario::Cluster;
+
+/// In the order that they apply when combined: what removes work comes before what spreads it.
+const REMEDIES: &[&Remedy] = &[&broadcast::REMEDY, &salted::REMEDY, &combined::REMEDY];
+
+/// The query as written, with raw rows shuffled by key.
+pub const NAIVE: &str = "naive";
+pub const DEFAULTS: [&str; 4] = [NAIVE, "salted", "combined", "broadcast"];
+
+struct Remedy {
+    name: &'static str,
+    options: &'static [&'static str],
+    /// What a query must have for it to apply at all.
+    needs: &'static str,
+    /// Whether its answer may differ by design.
+    lossy: bool,
+    /// Rewrites one operator, whose inputs have had their turn.
+    rewrite: fn(&Plan, &Options, &mut Context) -> Rewritten,
+}
+
+type Rewritten = Result<Plan, Declined>;
+
+enum Declined {
+    /// The remedy is not for this kind of operator.
+    Unrelated,
+    /// It is illegal or pointless here.
+    Because(String),
+    Failed(Error),
+}
+
+impl From<Error> for Declined {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<String> for Declined {
+    fn from(reason: String) -> Self {
+        Self::Because(reason)
+    }
+}
+
+impl From<&str> for Declined {
+    fn from(reason: &str) -> Self {
+        Self::Because(reason.into())
+    }
+}
+
+/// What a strategy may know beyond the plan.
+pub struct Setting<'a> {
+    pub census: &'a Census<'a>,
+    pub cluster: Cluster,
+    /// The tables that `--scale` shrank, and what their sizes are multiplied by to judge them as at scale 1.
+    pub shrunk: HashSet<String>,
+    pub size_factor: f64,
+}
+
+impl Setting<'_> {
+    pub fn size_factor_for(&self, plan: &Plan) -> f64 {
+        if plan.scans().any(|scan| self.shrunk.contains(&scan.table)) { self.size_factor } else { 1.0 }
+    }
+}
+
+/// One strategy's work on one plan.
+struct Context<'a> {
+    setting: &'a Setting<'a>,
+    partitions: usize,
+    adaptive: Option<Adaptive>,
+    notes: Vec<String>,
+}
+
+impl Context<'_> {
+    fn note(&mut self, node: &Plan, what: impl std::fmt::Display) {
+        self.notes.push(format!("{}: {what}", node.operator.title().unwrap_or_default()));
+    }
+}
+
+/// A remedy with its options, or several joined by `+`.
+#[derive(Clone)]
+pub struct Strategy {
+    pub name: String,
+    steps: Vec<(&'static Remedy, Options)>,
+}
+
+pub enum Planned {
+    Ready { program: Program, notes: Vec<String> },
+    Skipped(String),
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    [NAIVE].into_iter().chain(REMEDIES.iter().map(|remedy| remedy.name))
+}
+
+impl FromStr for Strategy {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut steps = Vec::new();
+        for step in options::split(text, '+').into_iter().filter(|_| text != NAIVE) {
+            let parts = options::split(step, ':');
+            let Some(order) = REMEDIES.iter().position(|remedy| remedy.name == parts[0]) else {
+                let mend = if parts[0] == NAIVE {
+                    "it takes no options and combines with nothing".into()
+                } else {
+                    suggest(parts[0], names())
+                };
+                return Err(format!("`{step}` is not a strategy; {mend}"));
+            };
+            steps.push((order, Options::parse(REMEDIES[order], &parts[1..])?));
+        }
+        if let Some(order) = steps.iter().map(|(order, _)| order).duplicates().next() {
+            return Err(format!("`{text}` names `{}` twice", REMEDIES[*order].name));
+        }
+        steps.sort_by_key(|(order, _)| *order);
+        Ok(Self {
+            name: text.to_owned(),
+            steps: steps.into_iter().map(|(order, options)| (REMEDIES[order], options)).collect(),
+        })
+    }
+}
+
+impl Strategy {
+    pub fn is_lossy(&self) -> bool {
+        self.steps.iter().any(|(remedy, _)| remedy.lossy)
+    }
+
+    /// A remedy that changes nothing is skipped, so that nothing runs under another's name.
+    pub fn plan(&self, query: &Program, setting: &Setting) -> Result<Planned> {
+        let mut context = Context { setting, partitions: query.partitions, adaptive: None, notes: Vec::new() };
+        let (mut plan, fields) = (query.plan.clone(), query.plan.fields());
+        for (remedy, options) in &self.steps {
+            let (mut applied, mut reasons) = (false, Vec::new());
+            plan = plan.rewrite(&mut |node| match (remedy.rewrite)(&node, options, &mut context) {
+                Ok(rewritten) => {
+                    applied = true;
+                    Ok(rewritten.select(&node.fields()))
+                }
+                Err(Declined::Because(reason)) => {
+                    reasons.push((node.operator.title().unwrap_or_default(), reason));
+                    Ok(node)
+                }
+                Err(Declined::Unrelated) => Ok(node),
+                Err(Declined::Failed(error)) => Err(error),
+            })?;
+            if !applied {
+                let why = match reasons.iter().map(|(_, reason)| reason).all_equal_value() {
+                    Ok(reason) => reason.clone(),
+                    Err(None) => format!("the query has no {}", remedy.needs),
+                    Err(Some(_)) => reasons.iter().map(|(operator, reason)| format!("{operator}: {reason}")).join("; "),
+                };
+                return Ok(Planned::Skipped(if self.steps.len() > 1 {
+                    format!("`{}` does not apply: {why}", remedy.name)
+                } else {
+                    why
+                }));
+            }
+            context.notes.extend(
+                reasons.into_iter().map(|(operator, reason)| format!("{operator}: not {}: {reason}", remedy.name)),
+            );
+        }
+        let Context { partitions, adaptive, notes, .. } = context;
+        Ok(Planned::Ready {
+            program: Program {
+                plan: optimize::prune(plan.select(&fields)),
+                insert: query.insert.clone(),
+                partitions,
+                adaptive,
+            },
+            notes,
+        })
+    }
+}

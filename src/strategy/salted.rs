@@ -1,0 +1,173 @@
+//! `salted`: spreads each hot key's rows over a salt column.
+//!
+//! The salt is a hash of other columns. A random one would send a row elsewhere when its task is
+//! retried, and would count a distinct value once for each salt that it met.
+
+use itertools::Itertools;
+
+use super::hot::{Hot, shuffled_join};
+use super::options::Options;
+use super::{Context, Declined, Remedy, Rewritten};
+use crate::data::{Type, Value};
+use crate::error::Result;
+use crate::keys::spark_hash;
+use crate::plan::{Aggregate, Expr, Field, Fold, Join, Operator, Phase, Plan, Side, functions, optimize};
+
+const MOST_CHOSEN_SALTS: usize = 1024;
+/// When no hot key's rows are known to choose by.
+const USUAL_SALTS: usize = 16;
+/// Columns will do for a salt once no one value of their hash has more than this part of a hot key's rows.
+const WELL_SPREAD: u64 = 32;
+const MOST_COLUMNS_TRIED: usize = 8;
+
+pub(super) const REMEDY: Remedy =
+    Remedy { name: "salted", options: &["salts", "keys"], needs: "aggregate or shuffled join", lossy: false, rewrite };
+
+pub(super) fn rewrite(node: &Plan, options: &Options, context: &mut Context) -> Rewritten {
+    if let Operator::Aggregate(aggregate) = &node.operator {
+        return salt_aggregate(node, aggregate, options, context);
+    }
+    let join = shuffled_join(node)?;
+    let mut hot = Hot::required(node, options, context)?;
+    let side = hot.side_to_split(join)?;
+    salt_join(node, join, &hot, side, options.count, context)
+}
+
+fn salt_aggregate(node: &Plan, aggregate: &Aggregate, options: &Options, context: &mut Context) -> Rewritten {
+    let hot = Hot::required(node, options, context)?;
+    if aggregate.calls.iter().any(|(_, call)| call.fold == Fold::ApproxDistinct) {
+        return Err("SQL cannot merge approximate counts".into());
+    }
+    aggregate.in_parts()?;
+    let (aggregate, input, distinct) = aggregate.clone().isolate_distinct(node.inputs[0].clone());
+    let (input, columns) = if distinct.is_empty() {
+        salt_columns(input, &aggregate.keys, &hot, Side::Left, context)?
+    } else {
+        (input, distinct)
+    };
+    if !hot.given && largest_share(&input, &aggregate.keys, &columns, &hot, context)? >= heaviest(&hot, Side::Left) {
+        return Err("the hot rows have one distinct value, so a salt cannot part them".into());
+    }
+    let salts = options.count.map_or_else(|| choose_salts(&hot, Side::Left, context), Ok)?;
+    context.note(node, format!("{} over {salts} salts, by a hash of {}", hot.describe(), names(&columns)));
+    let (input, salt) = input.with_column("salt", hot.or_zero(&aggregate.keys, bucket(&columns, salts)));
+    Ok(in_two_steps(&aggregate, input, salt)?)
+}
+
+/// Aggregates by key and `part`, then merges the parts.
+pub(super) fn in_two_steps(aggregate: &Aggregate, input: Plan, part: Field) -> Result<Plan, String> {
+    let mut parts = aggregate.in_parts()?;
+    let first = Aggregate::new(
+        [aggregate.keys.as_slice(), &[part]].concat(),
+        std::mem::take(&mut parts.partial),
+        aggregate.phase,
+    );
+    Ok(parts.merged(first.over(input), &aggregate.keys, Phase::Combined))
+}
+
+/// Salts the hot rows of `side`, and copies the other side's once for each salt.
+pub(super) fn salt_join(
+    node: &Plan,
+    join: &Join,
+    hot: &Hot,
+    side: Side,
+    salts: Option<usize>,
+    context: &mut Context,
+) -> Rewritten {
+    let (spread, columns) = salt_columns(node.inputs[side.index()].clone(), &join.keys_of(side), hot, side, context)?;
+    let salts = salts.map_or_else(|| choose_salts(hot, side, context), Ok)?;
+    context.note(node, format!("{} over {salts} salts, by a hash of {}", hot.describe(), names(&columns)));
+    let spread = spread.with_column("salt", hot.or_zero(&join.keys_of(side), bucket(&columns, salts)));
+    let last_salt = hot.or_zero(&join.keys_of(side.other()), Expr::int(salts as i32 - 1));
+    let copied =
+        node.inputs[side.other().index()].clone().explode("salt", functions::SEQUENCE.of([Expr::int(0), last_salt]));
+    let ((left, left_salt), (right, right_salt)) = if side == Side::Left { (spread, copied) } else { (copied, spread) };
+    Ok(left.join(
+        right,
+        Join { keys: [join.keys.clone(), vec![[left_salt, right_salt]]].concat(), origin: None, ..join.clone() },
+    ))
+}
+
+pub(super) fn bucket(columns: &[Field], count: usize) -> Expr {
+    Expr::bucket(columns.iter().map(Field::expr).collect(), count as i32)
+}
+
+fn names(columns: &[Field]) -> String {
+    columns.iter().map(|column| &column.name).join(", ")
+}
+
+fn heaviest(hot: &Hot, side: Side) -> u64 {
+    hot.keys.iter().map(|(_, load)| load.rows[side.index()]).max().unwrap_or(0)
+}
+
+/// The most rows of one hot key that a hash of `columns` would keep together.
+fn largest_share(input: &Plan, keys: &[Field], columns: &[Field], hot: &Hot, context: &Context) -> Result<u64> {
+    let by = keys.iter().map(Field::expr).chain([bucket(columns, MOST_CHOSEN_SALTS)]).collect();
+    context.setting.census.largest_group(input.clone().filter(hot.test(keys)), by)
+}
+
+/// Columns whose hash parts the hot rows: those that are carried anyway, or else one more from the tables.
+fn salt_columns(
+    input: Plan,
+    keys: &[Field],
+    hot: &Hot,
+    side: Side,
+    context: &Context,
+) -> Result<(Plan, Vec<Field>), Declined> {
+    let usable = |field: &Field| !keys.contains(field) && !matches!(field.ty, Type::Null | Type::Array(_));
+    let carried = input.fields().into_iter().filter(usable).collect_vec();
+    let input = optimize::widen(input);
+    let spare = input
+        .fields()
+        .into_iter()
+        .filter(|field| usable(field) && !carried.contains(field))
+        .sorted_by_key(|field| field.ty.bounds().is_none());
+    let candidates = spare.take(MOST_COLUMNS_TRIED).map(|extra| [carried.as_slice(), &[extra]].concat()).collect_vec();
+    let (rows, mut best) = (heaviest(hot, side), None);
+    for columns in [carried].into_iter().chain(candidates).filter(|columns| !columns.is_empty()) {
+        let largest = if rows == 0 { 0 } else { largest_share(&input, keys, &columns, hot, context)? };
+        if best.as_ref().is_none_or(|(least, _)| largest < *least) {
+            best = Some((largest, columns));
+        }
+        if largest <= (rows / WELL_SPREAD).max(2) {
+            break;
+        }
+    }
+    match best {
+        Some((largest, columns)) if largest < rows || hot.given => Ok((input, columns)),
+        _ => Err("the hot rows are identical, so no hash can part them".into()),
+    }
+}
+
+/// The fewest salts that come within 5% of the best balance. Salts collide, so each count is tried with Spark's hash.
+fn choose_salts(hot: &Hot, side: Side, context: &Context) -> Result<usize> {
+    if heaviest(hot, side) == 0 {
+        return Ok(USUAL_SALTS);
+    }
+    let salted = (0..MOST_CHOSEN_SALTS as i64)
+        .cartesian_product(&hot.keys)
+        .map(|(salt, (key, _))| [key.as_slice(), &[Value::Int(salt)]].concat());
+    let homes = spark_hash::partitions_of(
+        &salted.collect_vec(),
+        &[hot.types.as_slice(), &[Type::Int32]].concat(),
+        context.partitions,
+    )?;
+    let copied = |load: &super::census::Load| load.rows[side.other().index()] as f64;
+    let (total, copies) = (hot.counts.total.work(), hot.keys.iter().map(|(_, load)| copied(load)).sum::<f64>());
+    let cold = (total - hot.keys.iter().map(|(_, load)| load.work()).sum::<f64>()) / context.partitions as f64;
+
+    // For each partition with hot rows: the work that the salts divide, and the work that each repeats.
+    let mut loads = std::collections::HashMap::<u32, (f64, f64)>::new();
+    let mut costs = Vec::new();
+    for (homes, salts) in homes.chunks(hot.keys.len()).zip(1..) {
+        for (home, (_, load)) in homes.iter().zip(&hot.keys) {
+            let (divided, repeated) = loads.entry(*home).or_default();
+            (*divided, *repeated) = (*divided + load.work() - copied(load), *repeated + copied(load));
+        }
+        let largest =
+            loads.values().map(|(divided, repeated)| cold + divided / f64::from(salts) + repeated).fold(0.0, f64::max);
+        costs.push(largest.max((total + copies * f64::from(salts)) / context.setting.cluster.slots as f64));
+    }
+    let best = costs.iter().copied().fold(f64::INFINITY, f64::min);
+    Ok(costs.iter().position(|cost| *cost <= 1.05 * best).map_or(USUAL_SALTS, |index| index + 1).max(2))
+}
