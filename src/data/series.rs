@@ -1,7 +1,7 @@
 //! Between polars' columns and this crate's values and vectors.
 
 use polars::prelude::*;
-use polars_arrow::array::{Array, ListArray};
+use polars_arrow::array::ListArray;
 use polars_arrow::bitmap::Bitmap;
 use polars_arrow::offset::Offsets;
 

@@ -3,7 +3,7 @@
 //! A run holds a shared lock on its entry. Building or removing one needs the lock alone.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -95,7 +95,8 @@ impl Entry {
 fn checksum(folder: &Path, manifest: &Manifest) -> io::Result<String> {
     let mut hasher = Xxh3::new();
     for path in [Manifest::NAME].into_iter().chain(manifest.paths()) {
-        io::copy(&mut io::BufReader::with_capacity(1 << 18, File::open(folder.join(path))?), &mut hasher)?;
+        let mut file = io::BufReader::with_capacity(1 << 18, File::open(folder.join(path))?);
+while !file.fill_buf()?.is_empty() { hasher.update(file.buffer()); file.consume(file.buffer().len()); }
     }
     Ok(format!("{:032x}", hasher.digest128()))
 }

@@ -1,6 +1,6 @@
 //! Generated tables to files.
 
-mod csv;
+mod csv; mod delta;
 mod layout;
 mod manifest;
 mod parquet;

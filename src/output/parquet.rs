@@ -9,7 +9,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use multiversion::multiversion;
 use polars_parquet::parquet::encoding::hybrid_rle::{Encoder, bitpacked_encode};
-use polars_parquet::parquet::encoding::{Encoding, delta_bitpacked};
+use polars_parquet::parquet::encoding::Encoding;
 use polars_parquet::parquet::error::ParquetError;
 use polars_parquet::parquet::metadata::{Descriptor, SchemaDescriptor};
 use polars_parquet::parquet::page::{CompressedPage, DataPage, DataPageHeader, DataPageHeaderV1, DictPage, Page};
@@ -278,7 +278,7 @@ fn write_integers(numbers: &[i64], width: usize, buffer: &mut Vec<u8>) -> (Encod
         numbers.iter().for_each(|number| buffer.extend_from_slice(&number.to_le_bytes()[..width]));
         return (Encoding::Plain, ends);
     }
-    delta_bitpacked::encode(numbers.iter().copied(), buffer, 1);
+    super::delta::encode(numbers, buffer);
     (Encoding::DeltaBinaryPacked, ends)
 }
 
