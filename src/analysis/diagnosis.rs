@@ -4,6 +4,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::model;
+use crate::keys::junk::is_junk;
 use crate::record::{KeyRecord, QueryRecord, Stage, Task, TopKey};
 use crate::words;
 
@@ -15,25 +16,6 @@ const UNEVEN_SPLIT: f64 = 3.0;
 /// A straggler takes this many times the median task, and adds this part to the whole job.
 const STRAGGLES: f64 = 2.0;
 const MATERIAL: f64 = 0.15;
-/// Values that systems write when they have none.
-const JUNK: &[&str] = &[
-    "",
-    "-",
-    "0",
-    "-1",
-    "n/a",
-    "na",
-    "nan",
-    "none",
-    "null",
-    "nil",
-    "\\n",
-    "undefined",
-    "unknown",
-    "default",
-    "1970-01-01",
-    "9999-12-31",
-];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -72,11 +54,6 @@ pub struct Finding {
     pub cause: Cause,
     pub stage: String,
     pub evidence: String,
-}
-
-pub fn is_junk(value: &serde_json::Value) -> bool {
-    value.is_null()
-        || JUNK.contains(&value.as_str().map_or(value.to_string(), |text| text.trim().to_lowercase()).as_str())
 }
 
 /// The findings for a query's baseline, the stage with the largest share of its time first.

@@ -86,7 +86,7 @@ impl<'a> Workload<'a> {
     fn bind(&self, sql: &Literal) -> Result<Program> {
         let (plan, insert) = bind::query(&sql.text, &self.schemas)
             .map_err(|error| sql.place.inside(error.line, error.column).error(error.problem, error.mend))?;
-        Ok(Program { plan, insert, partitions: self.cluster.partitions, adaptive: None })
+        Ok(Program { insert, ..Program::new(plan, self.cluster.partitions) })
     }
 
     fn query(&self, query: &scenario::Query, asked: &[String]) -> Result<Query> {
@@ -143,7 +143,7 @@ impl<'a> Workload<'a> {
     pub fn setting<'s>(&self, census: &'s Census<'s>) -> Setting<'s> {
         let shrunk =
             self.dataset.tables.iter().filter(|table| table.spec.scale < 1.0).map(|table| table.name.clone()).collect();
-        Setting { census, cluster: self.cluster, shrunk, size_factor: self.scenario.scale.recip().max(1.0) }
+        Setting { on_spark: false, census, cluster: self.cluster, shrunk, size_factor: self.scenario.scale.recip().max(1.0) }
     }
 }
 

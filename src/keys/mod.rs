@@ -1,4 +1,5 @@
-//! Hashes of keys and rows.
+//! Keys: their hashes, and which are junk.
 
 pub mod digest;
+pub mod junk;
 pub mod spark_hash;

@@ -4,7 +4,7 @@ macro_rules! scenarios {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../../scenarios/", $name, ".toml")))),*] };
 }
 
-const SCENARIOS: &[(&str, &str)] = scenarios!["burst-merchant", "orders"];
+const SCENARIOS: &[(&str, &str)] = scenarios!["burst-merchant", "wrong-salting", "orders"];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     SCENARIOS.iter().map(|(name, _)| *name)

@@ -11,7 +11,7 @@ use crate::words;
 pub(super) const REMEDY: Remedy =
     Remedy { name: "broadcast", options: &[], needs: "shuffled join", lossy: false, rewrite };
 
-pub(super) fn rewrite(node: &Plan, _: &Options, context: &mut Context) -> Rewritten {
+fn rewrite(node: &Plan, _: &Options, context: &mut Context) -> Rewritten {
     let join = shuffled_join(node)?;
     let rows = context.setting.census.keys(join.origin.ok_or(Declined::Unrelated)?)?.total.rows;
     let at_full_size =

@@ -143,6 +143,10 @@ impl<'a> Census<'a> {
         Ok(summary.top.first().and_then(|group| group.last()?.as_float()).unwrap_or(0.0) as u64)
     }
 
+    pub fn rows(&self, plan: &Plan) -> Result<u64> {
+        self.largest_group(plan.clone(), Vec::new())
+    }
+
     /// The plan's rows, and their uncompressed bytes.
     pub fn size(&self, plan: &Plan) -> Result<(u64, u64)> {
         let fields = plan.fields();

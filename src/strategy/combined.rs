@@ -6,7 +6,7 @@ use crate::plan::{Aggregate, Operator, Phase, Plan};
 
 pub(super) const REMEDY: Remedy = Remedy { name: "combined", options: &[], needs: "aggregate", lossy: false, rewrite };
 
-pub(super) fn rewrite(node: &Plan, _: &Options, context: &mut Context) -> Rewritten {
+fn rewrite(node: &Plan, _: &Options, context: &mut Context) -> Rewritten {
     let Operator::Aggregate(aggregate @ Aggregate { phase: Phase::Raw, .. }) = &node.operator else {
         return Err(Declined::Unrelated);
     };

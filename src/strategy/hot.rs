@@ -130,3 +130,18 @@ impl Hot {
         }
     }
 }
+
+
+/// Declines a node whose inputs cannot be computed once for each of two branches.
+pub fn may_repeat(node: &Plan) -> Result<(), Declined> {
+    /// Each join that is split doubles the plan beneath it.
+    const MOST_NODES: usize = 500;
+    let nodes = node.nodes();
+    if nodes.iter().any(|node| node.operator.exprs().iter().any(Expr::is_random)) {
+        Err("its inputs use rand(), so two branches would see different rows".into())
+    } else if nodes.len() > MOST_NODES {
+        Err("too many joins beneath it are already split".into())
+    } else {
+        Ok(())
+    }
+}

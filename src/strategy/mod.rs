@@ -1,11 +1,25 @@
 //! Strategies: functions from a plan and its key counts to a plan. Each remedy has a file.
 
+mod adaptive;
+mod approx_distinct;
+mod auto;
 mod broadcast;
 mod census;
 mod combined;
+mod custom_partitioner;
+mod filter;
 mod hot;
+mod hot_split;
+mod local_top;
+mod null_bypass;
 mod options;
+mod pre_aggregate;
+mod rebalance;
+mod repartition;
 mod salted;
+mod spark_default;
+mod split_distinct;
+
 
 use std::collections::HashSet;
 use std::str::FromStr;
@@ -20,10 +34,12 @@ use crate::plan::{Adaptive, Plan, Program, optimize};
 use crate::scenario::Cluster;
 
 /// In the order that they apply when combined: what removes work comes before what spreads it.
-const REMEDIES: &[&Remedy] = &[&broadcast::REMEDY, &salted::REMEDY, &combined::REMEDY];
+const REMEDIES: &[&Remedy] = &[&repartition::REMEDY,&filter::REMEDY,&approx_distinct::REMEDY,&pre_aggregate::REMEDY,&local_top::REMEDY,&broadcast::REMEDY,&null_bypass::REMEDY,&hot_split::REMEDY,&split_distinct::REMEDY,&salted::REMEDY,&combined::REMEDY,&auto::REMEDY,&custom_partitioner::REMEDY,&rebalance::REMEDY,&adaptive::REMEDY,&spark_default::REMEDY];
 
 /// The query as written, with raw rows shuffled by key.
 pub const NAIVE: &str = "naive";
+/// The query as written, left to Spark.
+pub const SPARK_DEFAULT: &str = spark_default::REMEDY.name;
 pub const DEFAULTS: [&str; 4] = [NAIVE, "salted", "combined", "broadcast"];
 
 struct Remedy {
@@ -72,6 +88,8 @@ pub struct Setting<'a> {
     /// The tables that `--scale` shrank, and what their sizes are multiplied by to judge them as at scale 1.
     pub shrunk: HashSet<String>,
     pub size_factor: f64,
+/// Whether the plan is for Spark itself.
+pub on_spark: bool,
 }
 
 impl Setting<'_> {
@@ -84,8 +102,9 @@ impl Setting<'_> {
 struct Context<'a> {
     setting: &'a Setting<'a>,
     partitions: usize,
-    adaptive: Option<Adaptive>,
-    notes: Vec<String>,
+    adaptive: Option<Adaptive>, spark_defaults: bool,
+/// The rows of the largest table that the query reads.
+largest_table: u64, notes: Vec<String>,
 }
 
 impl Context<'_> {
@@ -145,7 +164,7 @@ impl Strategy {
 
     /// A remedy that changes nothing is skipped, so that nothing runs under another's name.
     pub fn plan(&self, query: &Program, setting: &Setting) -> Result<Planned> {
-        let mut context = Context { setting, partitions: query.partitions, adaptive: None, notes: Vec::new() };
+        let mut context = Context { setting, partitions: query.partitions, adaptive: None, spark_defaults: false, largest_table: query.plan.largest_table(), notes: Vec::new() };
         let (mut plan, fields) = (query.plan.clone(), query.plan.fields());
         for (remedy, options) in &self.steps {
             let (mut applied, mut reasons) = (false, Vec::new());
@@ -174,16 +193,14 @@ impl Strategy {
                 }));
             }
             context.notes.extend(
-                reasons.into_iter().map(|(operator, reason)| format!("{operator}: not {}: {reason}", remedy.name)),
+                reasons.into_iter().map(|(operator, reason)| format!("{operator}: left as it is by `{}`: {reason}", remedy.name)),
             );
         }
-        let Context { partitions, adaptive, notes, .. } = context;
+        let Context { partitions, adaptive, spark_defaults, notes, .. } = context;
         Ok(Planned::Ready {
             program: Program {
                 plan: optimize::prune(plan.select(&fields)),
-                insert: query.insert.clone(),
-                partitions,
-                adaptive,
+                insert: query.insert.clone(), partitions, adaptive, spark_defaults,
             },
             notes,
         })

@@ -23,7 +23,7 @@ const MOST_COLUMNS_TRIED: usize = 8;
 pub(super) const REMEDY: Remedy =
     Remedy { name: "salted", options: &["salts", "keys"], needs: "aggregate or shuffled join", lossy: false, rewrite };
 
-pub(super) fn rewrite(node: &Plan, options: &Options, context: &mut Context) -> Rewritten {
+fn rewrite(node: &Plan, options: &Options, context: &mut Context) -> Rewritten {
     if let Operator::Aggregate(aggregate) = &node.operator {
         return salt_aggregate(node, aggregate, options, context);
     }

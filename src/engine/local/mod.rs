@@ -64,7 +64,7 @@ fn undivided(sources: &HashMap<String, Source>, node: &Plan, random: Stream) -> 
 
 impl Probe for Local {
     fn summarize(&self, groups: &Plan, by: &Field, top: usize, summed: &[Field]) -> Result<Summary> {
-        let program = Program { plan: groups.clone(), insert: None, partitions: PROBE_PARTITIONS, adaptive: None };
+        let program = Program::new(groups.clone(), PROBE_PARTITIONS);
         let frames = Job::new(&self.sources, self.workers, &program, None).run(&distribute::for_running(&program))?;
         let order = [SortKey::new(by.clone(), true)]
             .into_iter()

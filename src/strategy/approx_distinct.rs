@@ -1,0 +1,24 @@
+//! `approx-distinct`: counts distinct values with sketches, which merge like sums.
+
+use super::options::Options;
+use super::{Context, Declined, Remedy, Rewritten};
+use crate::plan::{Aggregate, Fold, Operator, Phase, Plan};
+
+pub(super) const REMEDY: Remedy =
+    Remedy { name: "approx-distinct", options: &[], needs: "COUNT(DISTINCT) of one value", lossy: true, rewrite };
+
+fn rewrite(node: &Plan, _: &Options, context: &mut Context) -> Rewritten {
+    let Operator::Aggregate(exact) = &node.operator else { return Err(Declined::Unrelated) };
+    let mut aggregate = Aggregate { phase: Phase::Combined, ..exact.clone() };
+    for (_, call) in &mut aggregate.calls {
+        if let (Fold::Count, true, [value]) = (call.fold, call.distinct, &call.args[..]) {
+            *call = Fold::ApproxDistinct.of(value.clone());
+        }
+    }
+    if aggregate.calls == exact.calls {
+        return Err(Declined::Unrelated);
+    }
+    aggregate.in_parts()?;
+    context.note(node, "distinct values counted by HyperLogLog");
+    Ok(aggregate.over(node.inputs[0].clone()))
+}

@@ -1,0 +1,44 @@
+//! `null-bypass`: sends the rows whose join key is null around the shuffle. They match nothing.
+
+use itertools::Itertools;
+
+use super::hot::{may_repeat, shuffled_join};
+use super::options::Options;
+use super::{Context, Remedy, Rewritten};
+use crate::plan::{Expr, Field, Join, Plan, Side};
+use crate::words;
+
+pub(super) const REMEDY: Remedy =
+    Remedy { name: "null-bypass", options: &[], needs: "shuffled join", lossy: false, rewrite };
+
+fn rewrite(node: &Plan, _: &Options, context: &mut Context) -> Rewritten {
+    let join = shuffled_join(node)?;
+    let preserved = Side::BOTH.into_iter().filter(|side| join.kind.preserves(*side)).collect_vec();
+    if preserved.is_empty() {
+        return Err("this kind of join already drops null keys before the shuffle".into());
+    }
+    let (fields, mut inputs, mut around, mut rows) = (node.fields(), node.inputs.clone(), Vec::new(), 0);
+    for side in preserved {
+        let (input, keys) = (&node.inputs[side.index()], join.keys_of(side));
+        let Some(has_null) = Expr::any(keys.iter().map(|key| key.expr().is_null())) else { continue };
+        let nulls = input.clone().filter(has_null.clone());
+        let count = context.setting.census.rows(&nulls)?;
+        if count > 0 {
+            let own = input.fields();
+            let padded = |field: &Field| match own.contains(field) {
+                true => field.kept(),
+                false => (field.clone(), Expr::null(field.ty.clone())),
+            };
+            around.push(nulls.project(fields.iter().map(padded)));
+            inputs[side.index()] = input.clone().filter(has_null.negated());
+            rows += count;
+        }
+    }
+    if rows == 0 {
+        return Err("no key is null".into());
+    }
+    may_repeat(node)?;
+    context.note(node, format!("{} with a null key go around the shuffle", words::counted(rows, "row")));
+    let matched = inputs.remove(0).join(inputs.remove(0), Join { origin: None, ..join.clone() });
+    Ok(Plan::union([vec![matched], around].concat(), fields))
+}

@@ -1,0 +1,26 @@
+//! `split-distinct`: counts distinct values in buckets by their own hash, then adds up the buckets.
+
+use super::options::Options;
+use super::salted::{bucket, in_two_steps};
+use super::{Context, Declined, Remedy, Rewritten};
+use crate::plan::{Aggregate, Operator, Plan};
+
+const BUCKETS: usize = 1024;
+
+pub(super) const REMEDY: Remedy =
+    Remedy { name: "split-distinct", options: &["buckets"], needs: "DISTINCT aggregate", lossy: false, rewrite };
+
+fn rewrite(node: &Plan, options: &Options, context: &mut Context) -> Rewritten {
+    let Operator::Aggregate(aggregate @ Aggregate { origin: Some(_), .. }) = &node.operator else {
+        return Err(Declined::Unrelated);
+    };
+    if aggregate.distinct_args().is_empty() {
+        return Err(Declined::Unrelated);
+    }
+    let buckets = options.count.unwrap_or(BUCKETS);
+    let (aggregate, input, values) = aggregate.clone().isolate_distinct(node.inputs[0].clone());
+    let (input, bucket) = input.with_column("bucket", bucket(&values, buckets));
+    let plan = in_two_steps(&aggregate, input, bucket)?;
+    context.note(node, format!("distinct values in {buckets} buckets"));
+    Ok(plan)
+}
