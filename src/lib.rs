@@ -50,7 +50,7 @@ mod words;
 
 pub use error::{Error, Result};
 pub use harness::{RunOptions, Script, run, sql};
-pub use output::{Compression, FileEntry, Format, GenerateOptions, Manifest, Shard, TableEntry, generate};
+pub use output::{Compression, FileEntry, Format, GenerateOptions, LoadOptions, Loaded, Manifest, Shard, TableEntry, generate, load};
 pub use parallel::{Workers, interrupt};
 pub use progress::Progress;
 pub use scenario::{Cluster, Overrides, Scenario};

@@ -1,6 +1,9 @@
 //! The command line: a file for each command, and the only home of clap, progress bars and exit codes.
 
+mod builtins;
+mod describe;
 mod generate;
+mod load;
 mod progress;
 mod run;
 mod sql;
@@ -10,7 +13,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::error::{Error, Result};
 use crate::parallel::{self, Workers};
@@ -38,6 +41,20 @@ enum Command {
     Generate(generate::Arguments),
     /// Print a strategy's plan as Spark SQL, with its settings
     Sql(sql::Arguments),
+/// Create and fill the scenario's tables in PostgreSQL
+Load(load::Arguments),
+/// Check a scenario, and show its rows, hot keys and partition loads without generating
+Describe(describe::Arguments),
+/// List the built-in scenarios
+List,
+/// Copy a built-in scenario to a file, to edit
+Init(builtins::InitArguments),
+/// Print the JSON Schema of scenario files, for editors
+Schema,
+/// Print a completion script for a shell
+Completions {
+/// Which shell
+shell: clap_complete::Shell },
 }
 
 /// How a command that did its work ended.
@@ -130,6 +147,17 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::main(arguments, &session),
         Command::Generate(arguments) => generate::main(arguments, &session),
         Command::Sql(arguments) => sql::main(arguments, &session),
+Command::Load(arguments) => load::main(arguments, &session),
+Command::Describe(arguments) => describe::main(arguments, &session),
+Command::List => builtins::list(&session),
+Command::Init(arguments) => builtins::init(arguments, &session),
+Command::Schema => session.write(&crate::files::to_json(&crate::scenario::json_schema())?).map(|()| Outcome::Fine),
+Command::Completions { shell } => {
+ let mut script = Vec::new();
+ clap_complete::generate(shell, &mut Cli::command(), "skewbench", &mut script);
+ let script = String::from_utf8_lossy(&script);
+ session.print(&script, || script.to_string()).map(|()| Outcome::Fine)
+}
     });
     session.progress.clear();
     ExitCode::from(outcome.map_or_else(

@@ -69,13 +69,16 @@ impl Keys {
         indices
     }
 
-    /// The index of each value that is among them.
+    /// Whether [`Keys::find`] needs to read no rows.
+pub fn is_found_by_arithmetic(&self) -> bool {
+ let steps = |keyed: &Keyed| matches!(keyed.domain, Domain::Steps { .. }) && keyed.gaps.is_empty();
+ self.is_every_row() && self.column.parts[0].keyed().is_some_and(steps)
+}
+
+/// The index of each value that is among them.
     pub fn find(&self, wanted: &[Value]) -> Result<Vec<Option<u64>>> {
         let part = &self.column.parts[0];
-        if let (KeyRows::Every, Some(Keyed { domain: domain @ Domain::Steps { .. }, draw, gaps })) =
-            (&self.rows, part.keyed())
-            && gaps.is_empty()
-        {
+        if let Some(Keyed { domain, draw, .. }) = part.keyed().filter(|_| self.is_found_by_arithmetic()) {
             let raw =
                 wanted.iter().map(|value| Part::unfinish(part.format.as_ref(), value, &part.source_type)).collect_vec();
             let row = |index: Option<u64>| match draw {

@@ -15,7 +15,7 @@ pub struct Sampler {
     shape: Shape,
     /// What a draw is multiplied by before it is rounded. Absent for floats.
     unit: Option<f64>,
-    wide: bool,
+    ty: Type,
     /// Both ends are kept, in the rounded units.
     kept: (f64, f64),
 }
@@ -42,7 +42,7 @@ impl Sampler {
         let inside =
             |bound: i128| if bound.abs() < 1 << 53 { bound as f64 } else { (bound as f64) * (1.0 - f64::EPSILON) };
         let holds = ty.bounds().map_or((f64::MIN, f64::MAX), |(least, greatest)| (inside(least), inside(greatest)));
-        let sampler = Self { shape, unit, wide: ty.is_wide(), kept: (stated.0.max(holds.0), stated.1.min(holds.1)) };
+        let sampler = Self { shape, unit, ty: ty.clone(), kept: (stated.0.max(holds.0), stated.1.min(holds.1)) };
 
         let trial: Vec<_> = (0..TRIAL_DRAWS).map(|row| sampler.draw(&mut Stream::new(0).words(row))).collect();
         let share = |(low, high): (f64, f64)| {
@@ -79,7 +79,7 @@ impl Sampler {
                 low + (high - low) * (place - place as usize as f64)
             }
         };
-        self.unit.map_or(number, |unit| round(number * unit))
+        match self.unit { Some(unit) => round(number * unit), None if matches!(self.ty, Type::Float32) => f64::from(number as f32), None => number }
     }
 
     pub fn values(&self, rows: &[u64], stream: Stream) -> Vector {
@@ -94,7 +94,7 @@ impl Sampler {
         });
         Vector::from(match self.unit {
             None => Data::Floats(numbers.collect()),
-            Some(_) if self.wide => Data::Wide(numbers.map(|number| number as i128).collect()),
+            Some(_) if self.ty.is_wide() => Data::Wide(numbers.map(|number| number as i128).collect()),
             Some(_) => Data::Ints(numbers.map(|number| number as i64).collect()),
         })
     }

@@ -1,6 +1,8 @@
 //! How many rows each key has. Every exact shape is a list of runs: so many keys that share so many
 //! consecutive positions evenly.
 
+use itertools::Itertools;
+
 /// Zipf's ranks up to here have a run each.
 const EXACT_RANKS: u64 = 10_000;
 /// After that a run grows by this part, so a key's share is off by under `s / 2000`.
@@ -132,11 +134,21 @@ impl Ranks {
         self.runs.iter().map(|run| run.rows.div_ceil(run.keys)).max().unwrap_or(0)
     }
 
-    /// The keys that have rows, with how many, in order of rank.
-    pub fn counts(&self) -> impl Iterator<Item = (u64, u64)> {
-        let end = |nth| if nth == self.distinct() { self.ends[self.ends.len() - 1] } else { self.first_position(nth) };
-        (0..self.distinct()).map(move |nth| (self.key(end(nth)), end(nth + 1) - end(nth)))
-    }
+    /// The rows of the key of this rank.
+pub fn rows_of(&self, rank: u64) -> u64 {
+ let run = self.runs[..self.runs.partition_point(|run| run.first_key <= rank)].last();
+ run.filter(|run| rank - run.first_key < run.keys).map_or(0, |&Run { rows, first_key, keys, .. }| {
+  scale_up(rank - first_key + 1, rows, keys) - scale_up(rank - first_key, rows, keys)
+ })
+}
+
+/// The ranks of so many of the keys with most rows.
+pub fn heaviest(&self, count: usize) -> Vec<u64> {
+ let each = |run: &Run| run.rows as f64 / run.keys as f64;
+ let runs = self.runs.iter().sorted_by(|left, right| each(right).total_cmp(&each(left)));
+ let ranks = runs.flat_map(|run| (0..run.keys.min(run.rows)).map(|nth| run.first_key + scale_down(nth, run.keys.max(run.rows), run.rows)));
+ ranks.take(count).collect()
+}
 }
 
 /// The sum of `r^-s` over `count` ranks after the first `done`, by the midpoint rule's integral.

@@ -83,7 +83,7 @@ impl Entry {
 
     pub fn table(&self, table: &Table) -> Result<input::Table> {
         let files = self.manifest.tables.iter().filter(|entry| entry.name == table.name).flat_map(|entry| &entry.files);
-        input::Table::of_files(
+        input::Table::of_parquet(
             &self.folder.join(&table.name),
             files.map(|file| self.folder.join(&file.path)).collect(),
             &table.schema(),

@@ -19,7 +19,7 @@ use crate::words;
 struct Trial<'a> {
     candidate: &'a Candidate,
     /// Absent once it is not to be run again.
-    program: Option<Program>,
+    program: Option<Box<Program>>,
     record: StrategyRecord,
     runs: Vec<Vec<Stage>>,
 }

@@ -1,6 +1,7 @@
 //! From a scenario to a record: data, strategies, repeats and checking.
 
 mod cache;
+pub mod describe;
 mod measure;
 mod workload;
 
@@ -66,7 +67,7 @@ impl Default for RunOptions {
 /// Runs each query under each strategy, and checks every answer.
 pub fn run(scenario: &Scenario, options: &RunOptions, progress: &dyn Progress) -> Result<Record> {
     let started = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true);
-    let workload = Workload::new(scenario, options)?;
+    let workload = Workload::new(scenario, crate::generate::Dataset::new(scenario, options.workers)?, Vec::new(), options)?;
     options.keep.as_deref().map_or(Ok(()), files::check_folder)?;
     let (engine, _in_use) = local_engine(&workload, options, progress)?;
     let queries = workload
@@ -103,7 +104,7 @@ pub struct Script {
 
 /// Plans each strategy as [`run`] would, and prints it without running it.
 pub fn sql(scenario: &Scenario, options: &RunOptions, progress: &dyn Progress) -> Result<Vec<Script>> {
-    let workload = Workload::new(scenario, options)?;
+    let workload = Workload::new(scenario, crate::generate::Dataset::new(scenario, options.workers)?, Vec::new(), options)?;
     let (engine, _in_use) = local_engine(&workload, options, progress)?;
     let mut scripts = Vec::new();
     for query in &workload.queries {

@@ -44,14 +44,14 @@ impl Candidate {
     pub fn plan(&self, query: &Program, setting: &Setting) -> Result<Planned> {
         match self {
             Self::Strategy(strategy) => strategy.plan(query, setting),
-            Self::Rewrite(_, program) => Ok(Planned::Ready { program: (**program).clone(), notes: Vec::new() }),
+            Self::Rewrite(_, program) => Ok(Planned::Ready { program: program.clone(), notes: Vec::new() }),
         }
     }
 }
 
 impl<'a> Workload<'a> {
-    pub fn new(scenario: &'a Scenario, options: &RunOptions) -> Result<Self> {
-        let dataset = Dataset::new(scenario)?;
+    /// `remote` is the tables that only Spark can see.
+pub fn new(scenario: &'a Scenario, dataset: Dataset, remote: Vec<TableSchema>, options: &RunOptions) -> Result<Self> {
         let cluster = Cluster {
             partitions: options.partitions.unwrap_or(scenario.cluster.partitions),
             slots: options.slots.unwrap_or(scenario.cluster.slots),
@@ -68,7 +68,7 @@ impl<'a> Workload<'a> {
         } else if let Some(name) = options.queries.iter().find(|name| !names.clone().contains(name)) {
             refuse!("there is no query `{name}`; {}", suggest(name, names));
         }
-        let mut workload = Self { scenario, schemas: dataset.schemas(), dataset, cluster, queries: Vec::new() };
+        let mut workload = Self { scenario, schemas: [dataset.schemas(), remote].concat(), dataset, cluster, queries: Vec::new() };
         let chosen = scenario
             .queries
             .iter()

@@ -1,5 +1,6 @@
 //! Tables in files: finding them, cutting them into splits, and reading.
 
+mod csv;
 pub mod hive;
 mod parquet;
 
@@ -10,8 +11,9 @@ use itertools::Itertools;
 use polars::prelude::{DataFrame, IntoColumn, Series};
 
 use crate::data::{Type, Value, series};
-use crate::error::{Error, Result, refuse};
-use crate::parallel::contain;
+use crate::error::{Error, Result, refuse, suggest};
+use crate::parallel::{Workers, contain};
+pub use csv::CsvOptions;
 
 /// Spark's `spark.sql.files.maxPartitionBytes`.
 const MAX_SPLIT_BYTES: u64 = 128 << 20;
@@ -26,9 +28,20 @@ pub struct Table {
 
 #[derive(Debug)]
 struct File {
-    path: PathBuf,
-    body: parquet::File,
-    partition: Vec<(String, Value)>,
+ path: PathBuf,
+ body: Body,
+ /// The rows and bytes of each row group.
+ groups: Vec<(u64, u64)>,
+ partition: Vec<(String, Value)>,
+}
+
+#[derive(Debug)]
+enum Body { Parquet(Box<parquet::File>), Csv(csv::File) }
+
+impl Body {
+ fn columns(&self) -> &[(String, Type)] {
+  match self { Self::Parquet(file) => &file.columns, Self::Csv(file) => &file.columns }
+ }
 }
 
 /// What one task reads: row groups, each by its file and its place there.
@@ -37,29 +50,35 @@ pub struct Split(Vec<(usize, usize)>);
 
 impl Table {
     /// Opens a file, a folder or a glob, which if relative starts from `base`.
-    pub fn open(base: &Path, pattern: &str) -> Result<Self> {
-        let (root, paths) = find(base, pattern)?;
-        Self::of_files(&root, paths, &[])
-    }
+    pub fn open(base: &Path, pattern: &str, options: &CsvOptions, workers: Workers) -> Result<Self> {
+ let (root, paths) = find(base, pattern)?;
+ match (paths.iter().find(|path| parquet::File::is_one(path)), paths.iter().find(|path| !parquet::File::is_one(path))) {
+  (Some(parquet), Some(other)) => refuse!("{} is Parquet and {} is not; name the table's files with a glob", parquet.display(), other.display()),
+  (Some(_), None) => Self::of_parquet(&root, paths, &[]),
+  (None, _) => Self::new(&root, csv::open(&paths, options, workers)?.into_iter().map(Body::Csv).collect(), paths, &[]),
+ }
+}
 
-    /// Folders between `root` and the files may be partitions. Their types are inferred unless `declared`.
-    pub fn of_files(root: &Path, paths: Vec<PathBuf>, declared: &[(String, Type)]) -> Result<Self> {
-        let (partition_columns, partitions) = hive::partitions(root, &paths, declared)?;
-        let open = |(path, partition): (PathBuf, Vec<Value>)| {
-            let body = contain(|| parquet::File::open(&path)).map_err(|cause| Error::reading(&path, cause))?;
-            Ok(File {
-                path,
-                body,
-                partition: partition_columns.iter().map(|(name, _)| name.clone()).zip(partition).collect(),
-            })
-        };
-        let files = paths.into_iter().zip(partitions).map(open).collect::<Result<Vec<_>>>()?;
-        let mut columns = files.first().map_or(declared.to_vec(), |first| first.body.columns.clone());
-        for file in &files {
+pub fn of_parquet(root: &Path, paths: Vec<PathBuf>, declared: &[(String, Type)]) -> Result<Self> {
+ let open = |path: &PathBuf| contain(|| Ok(Body::Parquet(parquet::File::open(path)?.into()))).map_err(|cause| Error::reading(path, cause));
+ Self::new(root, paths.iter().map(open).try_collect()?, paths, declared)
+}
+
+/// Folders between `root` and the files may be partitions. Their types are inferred unless `declared`.
+fn new(root: &Path, bodies: Vec<Body>, paths: Vec<PathBuf>, declared: &[(String, Type)]) -> Result<Self> {
+ let (partition_columns, partitions) = hive::partitions(root, &paths, declared)?;
+ let file = |(path, body, partition): (PathBuf, Body, Vec<Value>)| File {
+  groups: match &body { Body::Parquet(file) => file.row_groups().collect(), Body::Csv(file) => file.chunks() },
+  partition: partition_columns.iter().map(|(name, _)| name.clone()).zip(partition).collect(),
+  path, body,
+ };
+ let files = itertools::izip!(paths, bodies, partitions).map(file).collect_vec();
+ let mut columns = files.first().map_or(declared, |first| first.body.columns()).to_vec();
+for file in &files {
             let lacks = |ours: &[(String, Type)], theirs: &[(String, Type)]| {
                 theirs.iter().find(|column| !ours.contains(column)).cloned()
             };
-            if let Some((name, ty)) = lacks(&file.body.columns, &columns).or(lacks(&columns, &file.body.columns)) {
+            if let Some((name, ty)) = lacks(file.body.columns(), &columns).or(lacks(&columns, file.body.columns())) {
                 refuse!(
                     "{} and {} have different columns: only one has `{name}` as {ty}",
                     files[0].path.display(),
@@ -71,7 +90,7 @@ impl Table {
         columns.extend(partition_columns);
         Ok(Self {
             columns,
-            rows: files.iter().flat_map(|file| file.body.row_groups()).map(|(rows, _)| rows).sum(),
+            rows: files.iter().flat_map(|file| &file.groups).map(|(rows, _)| rows).sum(),
             files,
         })
     }
@@ -86,7 +105,7 @@ impl Table {
     /// Each row group, with its bytes.
     fn pieces(&self) -> impl Iterator<Item = ((usize, usize), u64)> {
         self.files.iter().enumerate().flat_map(|(index, file)| {
-            file.body.row_groups().enumerate().map(move |(group, (_, bytes))| ((index, group), bytes))
+            file.groups.iter().enumerate().map(move |(group, (_, bytes))| ((index, group), *bytes))
         })
     }
 
@@ -104,7 +123,35 @@ impl Table {
         })
     }
 
-    /// For files that cannot be split.
+    /// One for each row group.
+pub fn smallest_splits(&self) -> Vec<Split> { self.pieces().map(|(piece, _)| Split(vec![piece])).collect() }
+
+/// Each file's path and rows.
+pub fn files(&self) -> impl Iterator<Item = (&Path, u64)> {
+ self.files.iter().map(|file| (file.path.as_path(), file.groups.iter().map(|(rows, _)| rows).sum()))
+}
+
+pub fn is_parquet(&self) -> bool { self.files.iter().all(|file| matches!(file.body, Body::Parquet(_))) }
+
+pub fn partition_columns(&self) -> Vec<String> { self.files.iter().take(1).flat_map(|file| &file.partition).map(|(name, _)| name.clone()).collect() }
+
+/// About what a column's values take, uncompressed.
+pub fn bytes_of(&self, name: &str) -> u64 {
+ let own = |file: &File| match &file.body { Body::Parquet(file) => file.bytes_of(name), Body::Csv(file) => file.bytes_of(name) };
+ self.files.iter().map(own).sum()
+}
+
+/// The column of this name, in whatever case.
+pub fn column(&self, name: &str) -> Result<(String, Type)> {
+ let same = self.columns.iter().filter(|(known, _)| known.to_lowercase() == name.to_lowercase());
+ match same.find_or_first(|(known, _)| known == name) {
+  Some((_, Type::Other(ty))) => refuse!("the column `{name}` has the type {ty}, which is not supported"),
+  Some(column) => Ok(column.clone()),
+  None => refuse!("there is no column `{name}`; {}", suggest(name, self.columns.iter().map(|(known, _)| known))),
+ }
+}
+
+/// For files that cannot be split.
     pub fn split_by_file(&self) -> Vec<Split> {
         self.splits_by(|((file, _), _)| *file as u64)
     }
@@ -139,17 +186,23 @@ impl File {
     fn read(&self, group: usize, name: &str, ty: &Type) -> Result<Series> {
         match self.partition.iter().find(|(partition, _)| partition == name) {
             Some((_, value)) => {
-                Ok(series::from_values(std::slice::from_ref(value), ty)?.new_from_index(0, self.body.rows_in(group)))
+                Ok(series::from_values(std::slice::from_ref(value), ty)?.new_from_index(0, self.groups[group].0 as usize))
             }
-            None => contain(|| self.body.read(&self.path, group, name, ty))
+            None => contain(|| match &self.body { Body::Parquet(file) => file.read(&self.path, group, name, ty), Body::Csv(file) => file.read(group, name) })
                 .map_err(|cause| Error::reading(&self.path, cause)),
         }
     }
 }
 
+/// Whether only Spark can read this path.
+pub fn is_uri(path: &str) -> bool {
+ path.split_once(":/").is_some_and(|(scheme, _)| scheme.len() > 1 && scheme.chars().all(|letter| letter.is_ascii_alphanumeric()))
+}
+
 /// The folder that the files are under, and the files in order.
 fn find(base: &Path, pattern: &str) -> Result<(PathBuf, Vec<PathBuf>)> {
-    let path = base.join(pattern);
+    if is_uri(pattern) { refuse!("only Spark reads a URI; copy the files here, or use `run --engine spark`"); }
+let path = base.join(pattern);
     let is_glob = |text: &str| text.contains(['*', '?', '[']);
     let mut files = Vec::new();
     let root = if path.exists() || !is_glob(pattern) {

@@ -106,18 +106,18 @@ fn cells<'a>(values: &'a Vector, ty: &Type) -> Cells<'a> {
         !texts.bytes().iter().fold(false, |any, byte| any | special(byte)) && texts.iter().all(|text| !text.is_empty())
     };
     match (&values.data, ty) {
-        (Data::Ints(numbers), Type::Int32 | Type::Int64 | Type::Decimal(_, 0)) => Cells::Integers(numbers),
+        (Data::Ints(numbers), Type::Int8 | Type::Int16 | Type::Int32 | Type::Int64 | Type::Decimal(_, 0)) => Cells::Integers(numbers),
         (Data::Ints(digits), Type::Decimal(_, scale)) => Cells::Decimals(digits, *scale),
         (Data::Ints(days), Type::Date) => Cells::Dates(days),
         (Data::Ints(micros), Type::Timestamp) => Cells::Timestamps(micros),
-        (Data::Floats(numbers), _) => Cells::Floats(numbers),
+        (Data::Floats(numbers), Type::Float64) => Cells::Floats(numbers),
         (Data::Texts(texts), _) if is_plain(texts) => Cells::Texts(std::borrow::Cow::Borrowed(texts)),
         (Data::Coded(codes, list), _) if list.len() <= codes.len() => Cells::Coded(codes, quote(&mut list.iter())),
         (Data::Texts(_) | Data::Coded(..), _) => {
             Cells::Texts(std::borrow::Cow::Owned(quote(&mut (0..values.len()).map(|index| values.text(index)))))
         }
-        (Data::Ints(_) | Data::Wide(_), _) => {
-            Cells::Texts(std::borrow::Cow::Owned(values.values(ty).map(|value| value.to_string()).collect()))
+        (Data::Ints(_) | Data::Wide(_) | Data::Floats(_), _) => {
+            Cells::Texts(std::borrow::Cow::Owned(values.values(ty).map(|value| value.to_text(ty)).collect()))
         }
     }
 }

@@ -6,10 +6,9 @@ use itertools::Itertools;
 
 use super::{Format, Shard};
 use crate::error::Result;
-use crate::generate::{self, BATCH_ROWS, Table, apportion};
+use crate::generate::{self, Table, apportion};
 
 /// These bound the memory that a thread holds, whatever the rows' width.
-const BATCH_BYTES: u64 = 2 << 20;
 const PARQUET_GROUP_BYTES: u64 = 16 << 20;
 const CSV_CHUNK_BYTES: u64 = 1 << 20;
 /// Before encoding, which about quarters it for Parquet.
@@ -44,7 +43,7 @@ impl Span {
 
 impl Layout {
     pub fn new(table: &Table, shard: Shard, format: Format, slots: Option<usize>) -> Result<Self> {
-        let (rows, width) = (table.rows(), row_bytes(table)?);
+        let (rows, width) = (table.rows(), table.row_bytes(&table.columns)?);
         let (number, count) = (u64::from(shard.number), u64::from(shard.count));
         let file_rows = (FILE_BYTES / width).max(1);
         let mut group_rows =
@@ -83,7 +82,7 @@ impl Layout {
             let groups = rows.div_ceil(group_rows).max(1).next_multiple_of(slots as u64);
             group_rows = rows.div_ceil(groups).max(LEAST_GROUP_ROWS).min(group_rows);
         }
-        Ok(Self { spans, batch_rows: batch_rows(width), group_rows })
+        Ok(Self { spans, batch_rows: generate::batch_rows(width), group_rows })
     }
 
     pub fn rows(&self) -> u64 {
@@ -91,20 +90,3 @@ impl Layout {
     }
 }
 
-pub fn batch_rows(row_bytes: u64) -> usize {
-    (BATCH_BYTES / row_bytes).clamp(1, BATCH_ROWS) as usize
-}
-
-/// The mean size of a row before encoding, from rows spread over the table.
-pub fn row_bytes(table: &Table) -> Result<u64> {
-    const SAMPLE: u64 = 512;
-    /// Few, since a row may be megabytes wide.
-    const AT_ONCE: usize = 32;
-    let rows =
-        (0..SAMPLE).map(|nth| nth * table.rows() / SAMPLE).filter(|row| *row < table.rows()).dedup().collect_vec();
-    let mut bytes = 0;
-    for rows in rows.chunks(AT_ONCE) {
-        bytes += generate::values(&table.columns, rows)?.iter().map(|values| values.bytes()).sum::<usize>();
-    }
-    Ok(bytes.div_ceil(rows.len().max(1)).max(1) as u64)
-}

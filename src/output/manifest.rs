@@ -83,19 +83,12 @@ impl Manifest {
 
     /// Reads one. Files are removed on a manifest's word, so each must lie inside its table's folder.
     pub fn read(path: &Path) -> Result<Self> {
-        let text = std::fs::read(path).map_err(|cause| Error::reading(path, cause))?;
-        let manifest: Self = serde_json::from_slice(&text)
-            .map_err(|cause| Error::reading(path, format!("it is not skewbench's manifest ({cause})")))?;
-        let inside = |table: &TableEntry, file: &Path| {
+        let manifest: Self = crate::files::read_json(path, "a manifest", VERSION)?;
+let inside = |table: &TableEntry, file: &Path| {
             file.components().all(|part| matches!(part, Component::Normal(_)))
                 && file.parent().is_some_and(|folder| folder.iter().next() == Some(table.name.as_ref()))
         };
-        if manifest.version != VERSION {
-            Err(Error::reading(
-                path,
-                format!("it is version {}, and this release reads version {VERSION}", manifest.version),
-            ))
-        } else if !manifest
+        if !manifest
             .tables
             .iter()
             .all(|table| table.files.iter().all(|file| inside(table, Path::new(&file.path))))

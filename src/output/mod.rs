@@ -4,6 +4,7 @@ mod csv; mod delta;
 mod layout;
 mod manifest;
 mod parquet;
+mod postgres;
 mod publish;
 mod sort;
 mod table;
@@ -15,6 +16,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 pub use manifest::{FileEntry, Manifest, TableEntry};
+pub use postgres::{LoadOptions, Loaded, load};
 use publish::Destination;
 
 use crate::error::{Result, refuse, suggest};
@@ -100,7 +102,7 @@ pub fn generate(
     options: &GenerateOptions,
     progress: &dyn Progress,
 ) -> Result<Manifest> {
-    write(scenario, &Dataset::new(scenario)?, out.as_ref(), options, None, progress)
+    write(scenario, &Dataset::new(scenario, options.workers)?, out.as_ref(), options, None, progress)
 }
 
 /// With `slots`, each table has enough row groups to keep so many tasks busy.

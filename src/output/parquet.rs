@@ -15,7 +15,7 @@ use polars_parquet::parquet::metadata::{Descriptor, SchemaDescriptor};
 use polars_parquet::parquet::page::{CompressedPage, DataPage, DataPageHeader, DataPageHeaderV1, DictPage, Page};
 use polars_parquet::parquet::schema::Repetition;
 use polars_parquet::parquet::schema::types::{
-    ParquetType, PhysicalType, PrimitiveConvertedType, PrimitiveLogicalType, TimeUnit,
+    IntegerType, ParquetType, PhysicalType, PrimitiveConvertedType, PrimitiveLogicalType, TimeUnit,
 };
 use polars_parquet::parquet::statistics::ParquetStatistics;
 use polars_parquet::parquet::write::{DynIter, DynStreamingIterator, FileWriter, Version, WriteOptions, compress};
@@ -29,12 +29,17 @@ use crate::generate::Column;
 
 const MAX_DICTIONARY_BYTES: usize = 1 << 20;
 
+/// A page's least and greatest values, if they are kept.
+type Ends = Option<(Vec<u8>, Vec<u8>)>;
+
 fn schema(columns: &[Arc<Column>]) -> Result<SchemaDescriptor> {
     use {PrimitiveConvertedType as Converted, PrimitiveLogicalType as Logical};
     let field = |column: &Arc<Column>| {
         let (physical, annotations) = match column.ty {
             Type::Bool => (PhysicalType::Boolean, None),
-            Type::Int32 => (PhysicalType::Int32, None),
+            Type::Int8 => (PhysicalType::Int32, Some((Converted::Int8, Logical::Integer(IntegerType::Int8)))),
+Type::Int16 => (PhysicalType::Int32, Some((Converted::Int16, Logical::Integer(IntegerType::Int16)))),
+Type::Int32 => (PhysicalType::Int32, None), Type::Float32 => (PhysicalType::Float, None),
             Type::Float64 => (PhysicalType::Double, None),
             Type::String => (PhysicalType::ByteArray, Some((Converted::Utf8, Logical::String))),
             Type::Date => (PhysicalType::Int32, Some((Converted::Date, Logical::Date))),
@@ -197,13 +202,13 @@ impl Chunk {
         Ok(())
     }
 
-    /// Returns the encoding, and the least and greatest values if they are kept.
-    #[expect(clippy::type_complexity)]
+    
+    
     fn write_values(
         &mut self,
         values: &Vector,
         buffer: &mut Vec<u8>,
-    ) -> Result<(Encoding, Option<(Vec<u8>, Vec<u8>)>)> {
+    ) -> Result<(Encoding, Ends)> {
         let texts = || (0..values.len()).map(|index| values.text(index));
         let ends = texts()
             .take(if self.sorted { usize::MAX } else { 0 })
@@ -218,7 +223,8 @@ impl Chunk {
                 return Ok(write_integers(numbers, if physical == PhysicalType::Int32 { 4 } else { 8 }, buffer));
             }
             (Data::Wide(numbers), _) => buffer.extend(numbers.iter().flat_map(|number| number.to_be_bytes())),
-            (Data::Floats(numbers), _) => buffer.extend(numbers.iter().flat_map(|number| number.to_le_bytes())),
+            (Data::Floats(numbers), PhysicalType::Float) => buffer.extend(numbers.iter().flat_map(|number| (*number as f32).to_le_bytes())),
+(Data::Floats(numbers), _) => buffer.extend(numbers.iter().flat_map(|number| number.to_le_bytes())),
             (Data::Coded(codes, list), _) if self.adopts(list)? => {
                 let width = (list.len().max(2) - 1).ilog2() + 1;
                 buffer.push(width as u8);
@@ -269,7 +275,7 @@ fn write_plain<'a>(texts: impl Iterator<Item = &'a [u8]>, buffer: &mut Vec<u8>) 
 }
 
 /// `width` is the stored integers' size in bytes.
-fn write_integers(numbers: &[i64], width: usize, buffer: &mut Vec<u8>) -> (Encoding, Option<(Vec<u8>, Vec<u8>)>) {
+fn write_integers(numbers: &[i64], width: usize, buffer: &mut Vec<u8>) -> (Encoding, Ends) {
     let (min, max) = extremes(numbers);
     let ends =
         (!numbers.is_empty()).then(|| (min.to_le_bytes()[..width].to_vec(), max.to_le_bytes()[..width].to_vec()));

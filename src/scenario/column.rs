@@ -67,7 +67,9 @@ pub enum Source {
     NumberWithin(Literal),
     Lookup(Literal),
     Law { law: Law, min: Option<f64>, max: Option<f64> },
-    Fake(Literal),
+    /// Quantiles of dates or timestamps, as days or microseconds.
+Times(Vec<f64>, Type),
+Fake(Literal),
     Pattern(Literal),
     Text { shortest: u64, longest: u64 },
     Expr(Literal),
@@ -108,10 +110,18 @@ pub enum Shape {
         share: Share,
     },
     Even,
-    /// Rows each, and how many keys have them.
-    Frequencies(Vec<(f64, u64)>),
+    Frequencies(Vec<Frequency>),
     /// No value twice among the rows that agree in these columns.
     Unique(Vec<Literal>),
+}
+
+/// Neighbouring keys that have the same number of rows.
+#[derive(Debug, Clone, Copy)]
+pub struct Frequency {
+ pub rows_each: f64,
+ pub keys: u64,
+ /// The first one's place in the source, from 0.
+ pub first: u64,
 }
 
 impl Definition {
@@ -223,14 +233,22 @@ fn read_source(name: &str, node: &Node, column: &Fields) -> Result<Source> {
             Source::Text { shortest, longest: longest.count(shortest..=MAX_TEXT_BYTES)? }
         }
         "quantiles" => {
-            let points: Vec<_> = node.list()?.iter().map(Node::number).try_collect()?;
+            let time = match node.list()?.first() {
+ Some(Node::Scalar(Literal { ty: ty @ (Type::Date | Type::Timestamp), .. })) => Some(ty.clone()),
+ _ => None,
+};
+let point = |node: &Node| match &time {
+ Some(ty) => Ok(node.literal()?.value(ty)?.ordinal().unwrap_or_default() as f64),
+ None => node.number(),
+};
+let points: Vec<_> = node.list()?.iter().map(point).try_collect()?;
             let rising = points.len() >= 2 && points.is_sorted();
             node.place().ensure(
                 rising,
                 "quantiles are two or more numbers in rising order",
                 "start with the least value and end with the greatest",
             )?;
-            Source::Law { law: Law::Quantiles(points), min: None, max: None }
+            match time { Some(ty) => Source::Times(points, ty), None => Source::Law { law: Law::Quantiles(points), min: None, max: None } }
         }
         law => read_law(law, node)?,
     })
@@ -271,7 +289,7 @@ fn read_shares(node: &Node) -> Result<Vec<(Literal, Share)>> {
             "a dot in a bare key starts a table",
             "put the value in quotes: \"9.99\" = \"5%\"",
         )?;
-        Ok((key.from_key(), Share::read(share)?))
+        Ok((key.as_value(), Share::read(share)?))
     };
     node.entries()?.iter().map(entry).collect()
 }
@@ -293,25 +311,40 @@ fn read_shape(fields: &Fields) -> Result<Option<(Shape, Place)>> {
             }
         }
         ("zipf", _) => Shape::Zipf(node.weight()?),
-        ("frequencies", _) => {
-            let entry = |entry: &Node| {
-                let [rows_each, keys] = entry.pair("[1000, 5] for five keys with a thousand rows each")?;
-                Ok((rows_each.positive()?, keys.count(1..=MAX_ROWS)?))
-            };
-            let groups = node.list()?.iter().map(entry).collect::<Result<Vec<_>>>()?;
-            node.place().ensure(!groups.is_empty(), "there are no frequencies", "write [[rows_each, keys], …]")?;
-            Shape::Frequencies(groups.into_iter().sorted_by(|left, right| right.0.total_cmp(&left.0)).collect())
-        }
-        ("unique", Node::List(..)) => Shape::Unique(node.names()?),
+        ("frequencies", _) => Shape::Frequencies(read_frequencies(node)?),
+("unique", Node::List(..)) => Shape::Unique(node.names()?),
         ("unique", _) => node.truth().map(|_| Shape::Unique(Vec::new()))?,
         _ => node.truth().map(|_| Shape::Even)?,
     };
     Ok(Some((shape, name.place.clone())))
 }
 
+/// In the order of their keys: the heaviest first, unless each says where it starts.
+fn read_frequencies(node: &Node) -> Result<Vec<Frequency>> {
+ let entry = |entry: &Node| {
+  let ([rows_each, keys], first) = match entry.list()? {
+   [rows_each, keys, first] => ([rows_each, keys], Some(first.count(1..=MAX_ROWS)? - 1)),
+   _ => (entry.pair("[1000, 5] for five keys with a thousand rows each")?, None),
+  };
+  Ok((first, rows_each.positive()?, keys.count(1..=MAX_ROWS)?))
+ };
+ let (mut entries, place) = (node.list()?.iter().map(entry).collect::<Result<Vec<_>>>()?, node.place());
+ place.ensure(!entries.is_empty(), "there are no frequencies", "write [[rows_each, keys], …]")?;
+ let alike = entries.iter().map(|(first, ..)| first.is_some()).all_equal();
+ place.ensure(alike, "only some of these say where their keys start", "give all of them a third number, or none")?;
+ entries.sort_by(|left, right| left.0.cmp(&right.0).then(right.1.total_cmp(&left.1)));
+ let (mut frequencies, mut next) = (Vec::new(), 0u64);
+ for (first, rows_each, keys) in entries {
+  let first = first.unwrap_or(next);
+  place.ensure(first >= next, format!("key number {} is given two frequencies", first + 1), "keep one")?;
+  next = first.saturating_add(keys);
+  frequencies.push(Frequency { rows_each, keys, first });
+ }
+ Ok(frequencies)
+}
+
 fn read_type(node: &Node) -> Result<Type> {
-    const NAMES: [(&str, Type); 7] = [
-        ("bool", Type::Bool),
+    const NAMES: [(&str, Type); 10] = [ ("bool", Type::Bool), ("int8", Type::Int8), ("int16", Type::Int16), ("float32", Type::Float32),
         ("int32", Type::Int32),
         ("int64", Type::Int64),
         ("float64", Type::Float64),

@@ -6,10 +6,11 @@ mod node;
 mod params;
 mod place;
 mod quantity;
+mod schema;
 mod table;
 
-use std::io::Read;
-use std::path::Path;
+
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -17,16 +18,17 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use toml::de::{DeTable, DeValue};
 
-pub use column::{Definition, Law, Shape, Source};
+pub use column::{Definition, Frequency, Law, Shape, Source};
 pub use node::Literal;
 use node::{Node, distinct_names};
 use params::Params;
 use place::Document;
 pub use place::Place;
 pub use quantity::{Share, parse_bytes};
+pub use schema::json_schema;
 pub use table::{Content, Files, Generated, Stored, Table};
 
-use crate::error::{Error, Result, refuse, suggest};
+use crate::error::{Result, refuse, suggest};
 
 pub const MAX_ROWS: u64 = 1_000_000_000_000_000;
 pub const MAX_PARTITIONS: u64 = 100_000;
@@ -52,7 +54,7 @@ pub struct Overrides {
 #[derive(Debug, Clone)]
 pub struct Scenario {
     pub(crate) name: String,
-    pub(crate) text: String,
+    pub(crate) path: PathBuf, pub(crate) overrides: Overrides, pub(crate) text: String,
     pub(crate) description: String,
     pub(crate) seed: u64,
     pub(crate) scale: f64,
@@ -100,18 +102,13 @@ impl Scenario {
                 refuse!("`{name}` is neither a file nor a built-in scenario; {}", suggest(&name, builtin::names()));
             }
         }
-        let mut bytes = Vec::new();
-        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
-        if read.map_err(|cause| Error::reading(path, cause))? as u64 > MAX_BYTES {
-            return Err(Error::reading(path, "a scenario may be 4 MiB at most"));
-        }
-        match encoding_rs::UTF_8.decode(&bytes) {
-            (text, _, false) => Self::parse(&text, path, overrides),
-            _ => Err(Error::reading(path, "it is not UTF-8 text; save it as UTF-8")),
-        }
-    }
+        Self::parse(&crate::files::read_text(path, MAX_BYTES)?, path, overrides)
+}
 
-    /// Reads a scenario's text. `path` names it in errors, and its folder anchors `path` tables.
+/// The same text, under other overrides.
+pub(crate) fn with(&self, overrides: &Overrides) -> Result<Self> { Self::parse(&self.text, &self.path, overrides) }
+
+/// Reads a scenario's text. `path` names it in errors, and its folder anchors `path` tables.
     pub fn parse(text: &str, path: impl AsRef<Path>, overrides: &Overrides) -> Result<Self> {
         let path = path.as_ref();
         let scale = overrides.scale.unwrap_or(1.0);
@@ -149,8 +146,7 @@ impl Scenario {
         let base = path.parent().unwrap_or(Path::new(""));
         Ok(Self {
             name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
-            text: text.to_owned(),
-            description: fields.optional("description", Node::literal)?.map(|literal| literal.text).unwrap_or_default(),
+            path: path.to_owned(), overrides: overrides.clone(), text: text.to_owned(), description: fields.optional("description", Node::literal)?.map(|literal| literal.text).unwrap_or_default(),
             seed: overrides.seed.or(fields.optional("seed", |seed| seed.count(0..=u64::MAX))?).unwrap_or(0),
             scale,
             params: params.finish()?,

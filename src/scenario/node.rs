@@ -32,7 +32,7 @@ impl Literal {
     }
 
     /// A key of a table of values. Bare keys are read as TOML would read them as values.
-    pub(super) fn from_key(&self) -> Self {
+    pub(super) fn as_value(&self) -> Self {
         let bare = !self.place.written().starts_with(['"', '\'']);
         let reads_back = |ty: &Type| Value::parse(&self.text, ty).is_some_and(|value| value.to_string() == self.text);
         let ty = [Type::Int64, Type::Bool, Type::Date].into_iter().find(|ty| bare && reads_back(ty));
@@ -172,7 +172,7 @@ impl fmt::Display for Node {
             Self::Scalar(Literal { text, ty, .. }) => write!(out, "{ty} {text:?}"),
             Self::List(items, _) => write!(out, "[{}]", items.iter().format(",")),
             Self::Table(entries, _) => {
-                let entry = |(key, value): &(Literal, Node)| format!("{}={value}", Self::Scalar(key.from_key()));
+                let entry = |(key, value): &(Literal, Node)| format!("{}={value}", Self::Scalar(key.as_value()));
                 write!(out, "{{{}}}", entries.iter().map(entry).format(","))
             }
         }

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::node::{Fields, Literal, Node, distinct_names};
 use super::{Definition, MAX_ROWS, Share};
 use crate::error::{Result, suggest};
+use crate::input::CsvOptions;
 
 const MAX_COLUMNS: usize = 2000;
 const MAX_BURSTS: usize = 100;
@@ -14,7 +15,7 @@ const MAX_FILES: u64 = 100_000;
 
 pub(super) const GENERATED_KEYS: &[&str] =
     &["rows", "columns", "scale", "files", "partition_by", "sort_by", "primary_key", "bursts"];
-pub(super) const STORED_KEYS: &[&str] = &["path"];
+pub(super) const STORED_KEYS: &[&str] = &["path", "delimiter", "null_value", "encoding", "skip_rows", "decimal_comma", "no_header", "blank_rows"];
 
 #[derive(Debug, Clone)]
 pub struct Table {
@@ -33,8 +34,7 @@ pub struct Stored {
     /// What relative paths start from.
     pub base: PathBuf,
     /// A file, folder or glob.
-    pub path: Literal,
-}
+    pub path: Literal, pub csv: CsvOptions, }
 
 #[derive(Debug, Clone)]
 pub struct Generated {
@@ -69,7 +69,7 @@ impl Table {
         super::check_folder_name(name)?;
         let fields = node.fields(&[GENERATED_KEYS, STORED_KEYS].concat())?;
         let (content, foreign) = match fields.get("path") {
-            Some(path) => (Content::Stored(Stored { base: base.to_owned(), path: path.literal()? }), GENERATED_KEYS),
+            Some(path) => (Content::Stored(Stored { base: base.to_owned(), path: path.literal()?, csv: read_csv_options(&fields)? }), GENERATED_KEYS),
             None => (Content::Generated(Generated::read(&fields, scale)?), STORED_KEYS),
         };
         if let Some((key, _)) = fields.among(foreign).first() {
@@ -133,6 +133,22 @@ impl Generated {
         };
         names.clone().position(|known| *known == name.text).ok_or_else(missing)
     }
+}
+
+fn read_csv_options(fields: &Fields) -> Result<CsvOptions> {
+ fn word<T>(node: &Node, parse: fn(&str) -> Result<T, &'static str>) -> Result<T> {
+  parse(&node.literal()?.text).map_err(|expected| node.place().error(format!("expected {expected}"), ""))
+ }
+ let texts = |node: &Node| node.list().unwrap_or(std::slice::from_ref(node)).iter().map(|one| Ok(one.literal()?.text)).collect();
+ Ok(CsvOptions {
+  delimiter: fields.optional("delimiter", |node| word(node, CsvOptions::parse_delimiter))?,
+  null_values: fields.optional("null_value", texts)?,
+  encoding: fields.optional("encoding", |node| word(node, CsvOptions::parse_encoding))?,
+  skip_rows: fields.optional("skip_rows", |node| node.count(0..=MAX_ROWS))?,
+  decimal_comma: fields.optional("decimal_comma", Node::truth)?,
+  no_header: fields.optional("no_header", Node::truth)?.unwrap_or(false),
+  keep_blank_rows: fields.optional("blank_rows", |node| word(node, CsvOptions::parse_blank_rows))?,
+ })
 }
 
 fn read_columns(node: &Node, read: fn(&Node) -> Result<Definition>) -> Result<Vec<(Literal, Definition)>> {

@@ -82,7 +82,7 @@ impl Hot {
         let side = side.ok_or("neither side of a full outer join may be copied")?;
         if !self.given {
             self.keys.retain(|(_, load)| {
-                load.rows[side.index()] >= load.rows[side.other().index()].min(LEAST_SPLIT_ROWS).max(2)
+                load.rows[side.index()] >= load.rows[side.other().index()].clamp(2, LEAST_SPLIT_ROWS)
             });
             if self.keys.is_empty() {
                 return Err("the hot rows are on the side that this kind of join may not split".into());

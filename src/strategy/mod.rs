@@ -121,7 +121,7 @@ pub struct Strategy {
 }
 
 pub enum Planned {
-    Ready { program: Program, notes: Vec<String> },
+    Ready { program: Box<Program>, notes: Vec<String> },
     Skipped(String),
 }
 
@@ -198,10 +198,7 @@ impl Strategy {
         }
         let Context { partitions, adaptive, spark_defaults, notes, .. } = context;
         Ok(Planned::Ready {
-            program: Program {
-                plan: optimize::prune(plan.select(&fields)),
-                insert: query.insert.clone(), partitions, adaptive, spark_defaults,
-            },
+            program: Box::new(Program { plan: optimize::prune(plan.select(&fields)), insert: query.insert.clone(), partitions, adaptive, spark_defaults, }),
             notes,
         })
     }

@@ -20,6 +20,7 @@ use super::source::Source;
 use crate::data::{Type, Vector, series};
 use crate::error::{Result, suggest};
 use crate::input;
+use crate::parallel::Workers;
 use crate::random::Stream;
 use crate::scenario::{Content, Files, Generated, Literal, Place, Scenario, Share};
 
@@ -43,7 +44,7 @@ struct Builder<'a> {
     chain: Vec<ColumnId>,
 }
 
-pub fn tables(scenario: &Scenario) -> Result<(Vec<Table>, StoredTables)> {
+pub fn tables(scenario: &Scenario, workers: Workers) -> Result<(Vec<Table>, StoredTables)> {
     let mut builder = Builder {
         scenario,
         stored: HashMap::new(),
@@ -59,8 +60,8 @@ pub fn tables(scenario: &Scenario) -> Result<(Vec<Table>, StoredTables)> {
             Content::Generated(spec) => {
                 _ = builder.bursts.insert(index, Arc::new(bursts(spec, builder.stream(index))?))
             }
-            Content::Stored(spec) => {
-                let opened = input::Table::open(&spec.base, &spec.path.text)
+            Content::Stored(spec) if input::is_uri(&spec.path.text) => {}
+Content::Stored(spec) => { let opened = input::Table::open(&spec.base, &spec.path.text, &spec.csv, workers)
                     .map_err(|error| spec.path.place.error(error, ""))?;
                 stored.push((table.name.text.clone(), builder.stored.entry(index).or_insert(Arc::new(opened)).clone()));
             }
@@ -184,7 +185,9 @@ impl<'a> Builder<'a> {
                 }
                 None => reference.place.error("a `ref` names a table and a column", "write \"table.column\""),
             })?;
-        self.find_column(table, column, &reference.place)
+        let is_here = self.generated(table).is_some() || self.stored.contains_key(&table);
+reference.place.ensure(is_here, "a `ref` cannot read a table at a URI", "copy its keys to a file here")?;
+self.find_column(table, column, &reference.place)
     }
 
     fn parents_first(&self, table: usize, path: &mut Vec<usize>, order: &mut Vec<usize>) -> Result<()> {
@@ -296,11 +299,7 @@ impl<'a> Builder<'a> {
         )?;
         let frame = table.read(&table.whole(), &[&name]).map_err(|error| place.error(error, ""))?;
         let values = series::to_vector(frame.columns()[0].as_materialized_series())?;
-        let ty = match ty {
-            Type::Int8 | Type::Int16 => Type::Int32,
-            Type::Float32 => Type::Float64,
-            other => other,
-        };
+        
         let bursts = Arc::new(Bursts { permutation: Permutation::new(table.rows, stream), ends: vec![table.rows] });
         let part = Part {
             shuffle: Shuffle::new(&bursts, &[0], stream),
@@ -333,10 +332,11 @@ impl<'a> Builder<'a> {
         else {
             return Err(not_a_ref());
         };
-        if !self.links.contains_key(&id) {
-            let link = Link::new(via.clone()).map_err(|error| place.error(error, ""))?.ok_or_else(not_a_ref)?;
-            self.links.insert(id, Arc::new(link));
-        }
-        Ok((self.links[&id].clone(), self.resolve(reference)?.0))
+        let link = match self.links.get(&id) {
+ Some(link) => link.clone(),
+ None => Arc::new(Link::new(via.clone()).map_err(|error| place.error(error, ""))?.ok_or_else(not_a_ref)?),
+};
+self.links.insert(id, link.clone());
+Ok((link, self.resolve(reference)?.0))
     }
 }

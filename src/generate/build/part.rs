@@ -140,14 +140,14 @@ impl Builder<'_> {
 /// A child of a narrower type than its parent must still hold every key.
 fn check_narrowing(part: &Part, ty: &Type, place: &Place) -> Result<()> {
     let parent = match &part.source {
-        _ if (&part.source_type, ty) != (&Type::Int64, &Type::Int32) => return Ok(()),
+        _ if !ty.is_integer() || !part.source_type.is_integer() || part.source_type.width() <= ty.width() => return Ok(()),
         Source::Keyed(Keyed { domain: Domain::Parent(keys), .. }) => &keys.column,
         Source::Lookup(lookup) => &lookup.target,
         _ => return Ok(()),
     };
     let highest = ceiling(parent).map_err(|error| place.error(error, ""))? + i128::from(part.orphan_rows());
     place.ensure(
-        highest <= i128::from(i32::MAX),
+        ty.bounds().is_some_and(|(_, greatest)| highest <= greatest),
         format!("{ty} cannot hold the parent's values, which reach {highest}"),
         "use int64",
     )

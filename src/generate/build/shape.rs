@@ -13,7 +13,7 @@ use crate::generate::permutation::Permutation;
 use crate::generate::ranks::{Ranks, solve_zipf};
 use crate::generate::source::{Domain, Draw, Keyed, digests};
 use crate::generate::{Rows, batches};
-use crate::scenario::{Definition, Literal, Place, Shape, Source};
+use crate::scenario::{Definition, Frequency, Literal, Place, Shape, Source};
 
 /// Among this many values, as among UUIDs, users count on never meeting one twice.
 const NEVER_TWICE: u64 = 1 << 56;
@@ -128,7 +128,7 @@ impl Builder<'_> {
                 ))
             }
             (_, Some((Shape::Frequencies(groups), place))) => {
-                let keys = groups.iter().fold(0, |total: u64, (_, keys)| total.saturating_add(*keys));
+                let keys = groups.last().map_or(0, |last| last.first.saturating_add(last.keys));
                 // A parent that --scale shrank has fewer keys, so each group gets its part of them.
                 let shrunk = matches!(keyed.domain, Domain::Parent(_)) && self.scenario.scale < 1.0;
                 place.ensure(
@@ -136,7 +136,7 @@ impl Builder<'_> {
                     format!("these frequencies need {keys} keys, and the source has {size}"),
                     "give it more values",
                 )?;
-                ranked(Ranks::new(&fit_groups(groups, size), rows))
+                ranked(Ranks::new(&fit_groups(groups, keys, size), rows))
             }
             (_, Some((Shape::Unique(within), place))) if within.is_empty() => {
                 place.ensure(
@@ -190,12 +190,15 @@ impl Builder<'_> {
 }
 
 /// Frequencies as weights, over no more than `size` keys. The heaviest keys stay as they are while they can.
-fn fit_groups(groups: &[(f64, u64)], size: u64) -> Vec<(f64, u64)> {
-    let kept = (size as f64 / groups.iter().map(|(_, keys)| *keys as f64).sum::<f64>()).min(1.0);
+fn fit_groups(groups: &[Frequency], stated_keys: u64, size: u64) -> Vec<(f64, u64)> {
+let kept = (size as f64 / stated_keys as f64).min(1.0);
+// The keys that a group passes over have no rows.
+let starts = [0].into_iter().chain(groups.iter().map(|group| group.first.saturating_add(group.keys)));
+let groups = starts.zip(groups).flat_map(|(start, group)| [(0.0, group.first - start), (group.rows_each, group.keys)]);
     let (mut fitted, mut left) = (Vec::<(f64, u64)>::new(), size);
-    for &(rows_each, keys) in groups {
+    for (rows_each, keys) in groups.filter(|(_, keys)| *keys > 0) {
         let (weight, keys) = (rows_each * keys as f64, ((keys as f64 * kept).ceil() as u64).min(left));
-        match fitted.last_mut() {
+        match fitted.iter_mut().rfind(|(weight, _)| *weight > 0.0) {
             Some(last) if keys == 0 => last.0 += weight,
             _ => fitted.push((weight, keys)),
         }

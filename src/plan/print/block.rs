@@ -34,7 +34,7 @@ pub enum Source {
     },
     Computed(Expr),
     Aggregated(Call),
-    Windowed(WindowCall, Window),
+    Windowed(Box<WindowCall>, Window),
 }
 
 pub struct Relation {

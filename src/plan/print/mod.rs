@@ -174,7 +174,7 @@ impl Printer {
                     window
                         .calls
                         .iter()
-                        .map(|(field, call)| (field.clone(), Source::Windowed(call.clone(), window.clone()))),
+                        .map(|(field, call)| (field.clone(), Source::Windowed(call.clone().into(), window.clone()))),
                 );
             }
             Operator::Explode { array, item, outer } => {

@@ -1,0 +1,250 @@
+//! Generated tables into PostgreSQL, through `COPY`, in one transaction.
+
+mod connect;
+
+use std::io::Write;
+
+use itertools::Itertools;
+use postgres::Transaction;
+use serde::Serialize;
+
+use super::csv;
+use crate::data::Type;
+use crate::error::{Error, Result, refuse, suggest};
+use crate::generate::{self, Dataset, ForeignKey, Table};
+use crate::parallel::Workers;
+use crate::progress::Progress;
+use crate::scenario::Scenario;
+
+/// PostgreSQL silently cuts a longer name.
+const MAX_NAME_BYTES: usize = 63;
+
+/// What [`load`] does.
+#[derive(Debug, Clone, Default)]
+pub struct LoadOptions {
+    /// By default, the first in the connection's search path.
+    pub schema: Option<String>,
+    /// Only these tables. None means all.
+    pub tables: Vec<String>,
+    /// Whether to fill tables that are there, by column name, and create none.
+    pub into_existing: bool,
+    /// Whether to empty those first.
+    pub truncate: bool,
+    /// Whether to drop tables that are in the way.
+    pub force: bool,
+    /// The threads to use.
+    pub workers: Workers,
+}
+
+/// A table that was filled.
+#[derive(Debug, Clone, Serialize)]
+pub struct Loaded {
+    /// As in the scenario.
+    pub name: String,
+    /// How many were added.
+    pub rows: u64,
+    /// The keys that were declared, and why others were not.
+    pub keys: Vec<String>,
+}
+
+/// Where a table's rows go, by the server's names, quoted.
+struct Target<'a> {
+    table: &'a Table,
+    name: String,
+    columns: Vec<String>,
+}
+
+fn quoted(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+fn listed(names: &[String]) -> String {
+    names.iter().map(|name| quoted(name)).join(", ")
+}
+
+/// The server's own words, or else each cause in turn.
+fn explained(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    match causes.clone().find_map(|cause| cause.downcast_ref::<postgres::error::DbError>()) {
+        Some(said) => [Some(said.message()), said.detail(), said.where_()].into_iter().flatten().join("; "),
+        None => causes.format(": ").to_string(),
+    }
+}
+
+impl From<postgres::Error> for Error {
+    fn from(error: postgres::Error) -> Self {
+        Self::Failed(format!("nothing was loaded: {}", explained(&error)))
+    }
+}
+
+/// Fills the database at `url` with a scenario's generated tables: all of them, or on any error none.
+pub fn load(scenario: &Scenario, url: &str, options: &LoadOptions, progress: &dyn Progress) -> Result<Vec<Loaded>> {
+    let dataset = Dataset::new(scenario, options.workers)?;
+    let tables = super::chosen(&dataset, &options.tables)?;
+    let columns = tables.iter().flat_map(|table| table.visible().map(|column| &column.name));
+    let mut names = tables.iter().map(|table| &table.name).chain(columns).chain(&options.schema);
+    if let Some(name) = names.find(|name| name.len() > MAX_NAME_BYTES) {
+        refuse!("`{name}` is longer than the {MAX_NAME_BYTES} bytes that PostgreSQL allows a name");
+    }
+
+    let mut client = connect::connect(url)?;
+    let mut transaction = client.transaction()?;
+    let current: Option<String> = transaction.query_one("SELECT current_schema()::text", &[])?.get(0);
+    let Some(schema) = options.schema.clone().or(current) else { refuse!("the search path has no schema; pass --db-schema") };
+    let prepare = if options.into_existing { existing } else { created };
+    let targets = prepare(&mut transaction, &schema, &tables, options)?;
+    for target in &targets {
+        copy(&mut transaction, target, options.workers, progress)?;
+    }
+
+    progress.begin("adding keys and statistics", 0);
+    let keys = match options.into_existing {
+        true => vec![Vec::new(); targets.len()],
+        false => add_keys(&mut transaction, &schema, &tables)?,
+    };
+    transaction.batch_execute(&format!("SET CONSTRAINTS ALL IMMEDIATE; ANALYZE {}", all(&targets)))?;
+    crate::parallel::check_interrupt()?;
+    // Last, since a rollback does not move a sequence back.
+    targets.iter().try_for_each(|target| advance_sequences(&mut transaction, target))?;
+    transaction.commit()?;
+    Ok(tables.iter().zip(keys).map(|(table, keys)| Loaded { name: table.name.clone(), rows: table.rows(), keys }).collect())
+}
+
+fn all(targets: &[Target]) -> String {
+    targets.iter().map(|target| &target.name).join(", ")
+}
+
+fn qualified(schema: &str, table: &str) -> String {
+    format!("{}.{}", quoted(schema), quoted(table))
+}
+
+fn names(transaction: &mut Transaction, sql: &str, of: &str) -> Result<Vec<String>> {
+    Ok(transaction.query(sql, &[&of])?.iter().map(|row| row.get(0)).collect())
+}
+
+fn tables_in(transaction: &mut Transaction, schema: &str) -> Result<Vec<String>> {
+    let sql = "SELECT relname::text FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE nspname = $1 AND relkind IN ('r', 'p', 'v', 'm', 'f')";
+    names(transaction, sql, schema)
+}
+
+fn created<'a>(transaction: &mut Transaction, schema: &str, tables: &[&'a Table], options: &LoadOptions) -> Result<Vec<Target<'a>>> {
+    // Even with IF NOT EXISTS, creating a schema needs a right that most users lack.
+    if names(transaction, "SELECT nspname::text FROM pg_namespace WHERE nspname = $1", schema)?.is_empty() {
+        transaction.batch_execute(&format!("CREATE SCHEMA {}", quoted(schema)))?;
+    }
+    let present = tables_in(transaction, schema)?;
+    let in_the_way = tables.iter().map(|table| &table.name).filter(|name| present.contains(name)).collect_vec();
+    match in_the_way[..] {
+        [] => {}
+        [first, ..] if !options.force => {
+            refuse!("the table `{first}` already exists; pass --into-existing to fill it, or --force to drop it first")
+        }
+        // Without CASCADE: what depends on them was not ours to drop.
+        _ => transaction.batch_execute(&format!("DROP TABLE {}", in_the_way.iter().map(|name| qualified(schema, name)).join(", ")))?,
+    }
+    let create = |table: &&'a Table| {
+        let name = qualified(schema, &table.name);
+        let columns = table.visible().map(|column| format!("{} {}", quoted(&column.name), type_name(&column.ty)));
+        transaction.batch_execute(&format!("CREATE TABLE {name} ({})", columns.format(", ")))?;
+        Ok(Target { table, name, columns: table.visible().map(|column| quoted(&column.name)).collect() })
+    };
+    tables.iter().map(create).collect()
+}
+
+fn type_name(ty: &Type) -> String {
+    match ty {
+        Type::Int8 => "SMALLINT".into(),
+        Type::Float32 => "REAL".into(),
+        Type::Float64 => "DOUBLE PRECISION".into(),
+        Type::String => "TEXT".into(),
+        Type::Timestamp => "TIMESTAMPTZ".into(),
+        same => same.to_string(),
+    }
+}
+
+fn existing<'a>(transaction: &mut Transaction, schema: &str, tables: &[&'a Table], options: &LoadOptions) -> Result<Vec<Target<'a>>> {
+    // A migration's unquoted names were folded to lower case.
+    let find = |wanted: &String, among: &[String], owner: &str| {
+        let found = [wanted.clone(), wanted.to_lowercase()].into_iter().find(|name| among.contains(name));
+        found.ok_or_else(|| Error::Input(format!("{owner} `{wanted}`; {}", suggest(wanted, among))))
+    };
+    let (present, mut targets) = (tables_in(transaction, schema)?, Vec::new());
+    for table in tables {
+        let name = qualified(schema, &find(&table.name, &present, &format!("the schema `{schema}` has no table"))?);
+        let sql = "SELECT attname::text FROM pg_attribute WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped";
+        let (own, owner) = (names(transaction, sql, &name)?, format!("{name} has no column"));
+        let columns = table.visible().map(|column| find(&column.name, &own, &owner).map(|name| quoted(&name))).try_collect()?;
+        targets.push(Target { table, name, columns });
+    }
+    if options.truncate {
+        transaction.batch_execute(&format!("TRUNCATE {}", all(&targets)))?;
+    }
+    transaction.batch_execute("SET CONSTRAINTS ALL DEFERRED")?;
+    Ok(targets)
+}
+
+fn copy(transaction: &mut Transaction, target: &Target, workers: Workers, progress: &dyn Progress) -> Result<()> {
+    let (table, columns) = (target.table, target.table.visible().cloned().collect_vec());
+    let batch = generate::batch_rows(table.row_bytes(&table.columns)?);
+    progress.begin(&format!("loading {}", table.name), table.rows());
+    let mut writer = transaction.copy_in(&format!("COPY {} ({}) FROM STDIN (FORMAT csv)", target.name, target.columns.join(", ")))?;
+    let encode = |start: u64| {
+        let rows = (start..table.rows().min(start + batch as u64)).collect_vec();
+        Ok((rows.len() as u64, csv::encode(&columns, false, std::iter::once(generate::values(&columns, &rows)))?))
+    };
+    workers.stream((0..table.rows()).step_by(batch), encode, |(rows, text)| {
+        progress.advance(rows);
+        writer.write_all(&text).map_err(|cause| Error::Failed(format!("nothing was loaded: {}", explained(&cause))))
+    })?;
+    writer.finish()?;
+    Ok(())
+}
+
+/// After the rows, which is faster than checking each. Returns what was done for each table.
+fn add_keys(transaction: &mut Transaction, schema: &str, tables: &[&Table]) -> Result<Vec<Vec<String>>> {
+    let mut add = |table: &Table, constraint: String| {
+        transaction.batch_execute(&format!("ALTER TABLE {} ADD {constraint}", qualified(schema, &table.name)))
+    };
+    let (mut unique, mut reports) = (Vec::new(), Vec::new());
+    for table in tables {
+        let (key, mut report) = (table.primary_key(), Vec::new());
+        if !key.is_empty() {
+            add(table, format!("PRIMARY KEY ({})", listed(&key)))?;
+            report.push(format!("primary key ({})", key.join(", ")));
+            unique.push((&table.name, key));
+        }
+        for (column, key) in table.foreign_keys(tables) {
+            report.push(match key {
+                Ok(ForeignKey { columns, parent, parent_columns }) => {
+                    let (own, theirs) = (listed(&columns), listed(&parent_columns));
+                    if !unique.contains(&(&parent.name, parent_columns.clone())) {
+                        add(parent, format!("UNIQUE ({theirs})"))?;
+                        unique.push((&parent.name, parent_columns));
+                    }
+                    add(table, format!("FOREIGN KEY ({own}) REFERENCES {} ({theirs})", qualified(schema, &parent.name)))?;
+                    format!("({}) references {}", columns.join(", "), parent.name)
+                }
+                Err(reason) => format!("no foreign key on {column}: {reason}"),
+            });
+        }
+        reports.push(report);
+    }
+    Ok(reports)
+}
+
+/// Moves each identity or serial column's sequence past its rows, so that the application's next insert works.
+fn advance_sequences(transaction: &mut Transaction, Target { name, .. }: &Target) -> Result<()> {
+    let owned = "SELECT attname::text, seqrelid::regclass::text, seqincrement > 0 FROM pg_attribute
+        JOIN pg_sequence ON seqrelid = pg_get_serial_sequence($1, attname)::regclass
+        WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped";
+    for row in transaction.query(owned, &[name])? {
+        let (column, sequence): (String, String) = (quoted(row.get(0)), row.get(1));
+        let (furthest, past) = if row.get(2) { ("max", ">=") } else { ("min", "<=") };
+        let sql = format!(
+            "SELECT setval($1::text::regclass, reached) FROM (SELECT {furthest}({column})::bigint AS reached FROM {name}) own, {sequence} WHERE reached {past} last_value"
+        );
+        transaction.execute(&sql, &[&sequence])?;
+    }
+    Ok(())
+}
