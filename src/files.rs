@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 
+pub const MAX_JSON_BYTES: u64 = 1 << 30;
+
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
@@ -57,36 +59,41 @@ pub fn check_file(path: &Path) -> Result<()> {
 
 /// Likewise, for a file that may be someone's work.
 pub fn check_new_file(path: &Path, force: bool) -> Result<()> {
- if path.is_file() && !force {
-  return Err(Error::Input(format!("{} already exists; pass --force to replace it", path.display())));
- }
- check_file(path)
+    if path.is_file() && !force {
+        return Err(Error::Input(format!("{} already exists; pass --force to replace it", path.display())));
+    }
+    check_file(path)
 }
 
 /// A small file's text, in UTF-8 or, with a byte-order mark, UTF-16.
 pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
- let mut bytes = Vec::new();
- let read = File::open(path).and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes));
- if read.map_err(|cause| Error::reading(path, cause))? as u64 > most_bytes {
-  return Err(Error::reading(path, format!("such a file may be {} at most", crate::words::bytes(most_bytes))));
- }
- match encoding_rs::UTF_8.decode(&bytes) {
-  (text, _, false) => Ok(text.into_owned()),
-  _ => Err(Error::reading(path, "it is not UTF-8 text; save it as UTF-8")),
- }
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes));
+    if read.map_err(|cause| Error::reading(path, cause))? as u64 > most_bytes {
+        return Err(Error::reading(path, format!("such a file may be {} at most", crate::words::bytes(most_bytes))));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(Error::reading(path, "it is not UTF-8 text; save it as UTF-8")),
+    }
 }
 
 /// Reads one of this tool's own documents, which is `what` if it is of `version`.
 pub fn read_json<T: serde::de::DeserializeOwned>(path: &Path, what: &str, version: u32) -> Result<T> {
- const MOST_BYTES: u64 = 1 << 30;
- #[derive(serde::Deserialize)]
- struct Versioned { version: u32 }
- let text = read_text(path, MOST_BYTES)?;
- let other = |cause| Error::reading(path, format!("it is not {what} ({cause})"));
- match serde_json::from_str::<Versioned>(&text).map_err(other)?.version {
-  known if known == version => serde_json::from_str(&text).map_err(other),
-  later => Err(Error::reading(path, format!("it is version {later}, and this release reads version {version}"))),
- }
+    parse_json(&read_text(path, MAX_JSON_BYTES)?, path, what, version)
+}
+
+pub fn parse_json<T: serde::de::DeserializeOwned>(text: &str, path: &Path, what: &str, version: u32) -> Result<T> {
+    #[derive(serde::Deserialize)]
+    struct Versioned {
+        version: u32,
+    }
+
+    let other = |cause| Error::reading(path, format!("it is not {what} ({cause})"));
+    match serde_json::from_str::<Versioned>(text).map_err(other)?.version {
+        known if known == version => serde_json::from_str(text).map_err(other),
+        later => Err(Error::reading(path, format!("it is version {later}, and this release reads version {version}"))),
+    }
 }
 
 /// The files beneath a folder. Links are listed, not followed.

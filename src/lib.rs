@@ -48,9 +48,12 @@ mod scenario;
 mod strategy;
 mod words;
 
+pub use engine::spark::SparkOptions;
 pub use error::{Error, Result};
-pub use harness::{RunOptions, Script, run, sql};
-pub use output::{Compression, FileEntry, Format, GenerateOptions, LoadOptions, Loaded, Manifest, Shard, TableEntry, generate, load};
+pub use harness::{RunOptions, Script, Sweep, run, sql};
+pub use output::{
+    Compression, FileEntry, Format, GenerateOptions, LoadOptions, Loaded, Manifest, Shard, TableEntry, generate, load,
+};
 pub use parallel::{Workers, interrupt};
 pub use progress::Progress;
 pub use scenario::{Cluster, Overrides, Scenario};

@@ -29,6 +29,7 @@ pub enum Cause {
     OutOfMemory,
     UnevenFiles,
     MildSkew,
+    Unfinished,
     NotSkew,
 }
 
@@ -44,6 +45,7 @@ impl Cause {
             Self::OutOfMemory => "out of memory",
             Self::UnevenFiles => "uneven files",
             Self::MildSkew => "mild skew",
+            Self::Unfinished => "unfinished straggler",
             Self::NotSkew => "not skew",
         }
     }
@@ -88,14 +90,27 @@ pub fn out_of_memory(stage: &Stage, query: &QueryRecord) -> Option<Finding> {
 
 /// Judges a stage's slowest task, if it materially lengthens the job. `keys` is absent where the data is not at hand.
 pub fn straggler(stage: &Stage, job_seconds: f64, keys: Option<&[KeyRecord]>) -> Option<Finding> {
-    let task = stage.tasks.iter().max_by(|left, right| left.seconds.total_cmp(&right.seconds))?;
+    /// The very slowest may only have been the first on a cold executor.
+    const MOST_JUDGED: usize = 5;
+    let slowest = stage.tasks.iter().k_largest_by(MOST_JUDGED, |left, right| left.seconds.total_cmp(&right.seconds));
+    slowest
+        .filter_map(|task| judge(task, stage, job_seconds, keys))
+        .find_or_first(|finding| finding.cause != Cause::NotSkew)
+}
+
+fn judge(task: &Task, stage: &Stage, job_seconds: f64, keys: Option<&[KeyRecord]>) -> Option<Finding> {
+    // Among a few tasks, its own figures would move the median.
+    let others = |measure: &dyn Fn(&Task) -> f64| {
+        let others = stage.tasks.iter().filter(|other| other.rows_in > 0 && other.index != task.index);
+        super::median(others.map(measure)).unwrap_or(measure(task))
+    };
     let busy = stage.tasks.iter().filter(|task| task.rows_in > 0).count();
     let finding = |cause, evidence| Some(Finding { cause, stage: stage.name.clone(), evidence });
     let key =
         keys.into_iter().flatten().filter(|_| stage.reads_shuffle).find_map(|keys| Some((keys, dominant(keys, task)?)));
-    let usual = stage.median(|task| task.seconds);
+    let usual = others(&|task| task.seconds);
     if task.seconds < STRAGGLES * usual || task.seconds - usual < MATERIAL * job_seconds {
-        // With so few busy tasks the straggler is itself the median.
+        // With so few busy tasks, none stands out from the others.
         let starved = stage.reads_shuffle
             && busy > 0
             && busy as f64 * UNEVEN <= stage.tasks.len() as f64
@@ -104,7 +119,7 @@ pub fn straggler(stage: &Stage, job_seconds: f64, keys: Option<&[KeyRecord]>) ->
             .filter(|_| starved);
     }
 
-    let ratio = |measure: fn(&Task) -> u64| measure(task) as f64 / stage.median(|task| measure(task) as f64).max(1.0);
+    let ratio = |measure: fn(&Task) -> u64| measure(task) as f64 / others(&|task| measure(task) as f64).max(1.0);
     let output = |task: &Task| task.rows_out.max(task.rows_joined);
     let (rows, bytes, made) = (ratio(|task| task.rows_in), ratio(|task| task.bytes_in), ratio(output));
     let read =

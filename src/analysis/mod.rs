@@ -1,5 +1,6 @@
 //! Records to verdicts.
 
+pub mod application;
 pub mod diagnosis;
 pub mod model;
 pub mod verdict;

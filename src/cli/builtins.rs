@@ -42,6 +42,8 @@ pub fn init(InitArguments { name, out, force }: InitArguments, session: &Session
     let out = out.unwrap_or_else(|| format!("{name}.toml").into());
     files::check_new_file(&out, force)?;
     files::save(&out, text)?;
-    session.print(&json!({ "path": out }), || format!("Wrote {0}. Edit it, then: skewbench describe {0}\n", out.display()))?;
+    session.print(&json!({ "path": out }), || {
+        format!("Wrote {0}. Edit it, then: skewbench describe {0}\n", out.display())
+    })?;
     Ok(Outcome::Fine)
 }

@@ -3,8 +3,8 @@ use itertools::Itertools;
 use super::{Outcome, ScenarioArguments, Session};
 use crate::error::Result;
 use crate::generate::Count;
-use crate::harness::describe::{self, ColumnDescription, Description, TableDescription, TopValue};
 use crate::harness::RunOptions;
+use crate::harness::describe::{self, ColumnDescription, Description, TableDescription, TopValue};
 use crate::report::terminal;
 use crate::words;
 
@@ -49,7 +49,12 @@ pub(super) fn count(Count { count, exact }: Count) -> String {
 fn column(column: &ColumnDescription, rows: u64) -> Vec<String> {
     const MOST_SHOWN: usize = 2;
     let top = |top: &TopValue| {
-        format!("{}: {} ({})", words::value(&top.value), count(Count { count: top.rows, exact: top.exact }), words::share(top.rows, rows))
+        format!(
+            "{}: {} ({})",
+            words::value(&top.value),
+            count(Count { count: top.rows, exact: top.exact }),
+            words::share(top.rows, rows)
+        )
     };
     let largest = column.largest_partition.as_ref().map(|load| {
         let ratio = words::times(load.rows as f64 / load.median_rows as f64);

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::{Outcome, ScenarioArguments, Session};
-use crate::error::Result;
+use super::{EngineArguments, Outcome, ScenarioArguments, Session};
+use crate::error::{Result, refuse};
 use crate::output::{self, Compression, Format, GenerateOptions, Shard, TableEntry};
 use crate::report::terminal;
-use crate::words;
+use crate::{harness, input, words};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,11 +25,16 @@ pub struct Arguments {
     #[arg(long = "table", value_name = "NAME")]
     tables: Vec<String>,
     /// Only this part of each table, counted from 1. Shards may run anywhere, into one folder
-    #[arg(long, value_name = "2/8")]
+    #[arg(long, value_name = "2/8", conflicts_with = "engine")]
     shard: Option<Shard>,
     /// Replace the files that an earlier manifest lists
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    engine: EngineArguments,
+    /// For Spark's tasks: partition columns stay in the files
+    #[arg(long, hide = true)]
+    flat: bool,
 }
 
 const COMPRESSIONS: &[(&str, Compression)] = &[
@@ -47,10 +52,15 @@ fn one_of<T: Copy + Send + Sync + 'static>(choices: &'static [(&'static str, T)]
 }
 
 pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
-    let Arguments { scenario, out, format, compression, tables, shard, force } = arguments;
+    let Arguments { scenario, out, format, compression, tables, shard, force, engine, flat } = arguments;
     let options = GenerateOptions { format, compression, tables, shard, force, workers: session.workers };
     let start = std::time::Instant::now();
-    let manifest = output::generate(&scenario.open()?, &out, &options, &session.progress)?;
+    let scenario = if flat { scenario.open()?.flat() } else { scenario.open()? };
+    let manifest = match (engine.spark()?, out.to_string_lossy()) {
+        (Some(spark), out) => harness::generate::on_spark(&scenario, &out, &options, &spark, &session.progress)?,
+        (None, out) if input::is_uri(&out) => refuse!("only Spark writes to a URI; add --engine spark"),
+        (None, _) => output::generate(&scenario, &out, &options, &session.progress)?,
+    };
     let row = |table: &TableEntry| {
         let bytes = table.files.iter().map(|file| file.bytes).sum();
         vec![table.name.clone(), words::count(table.rows), words::count(table.files.len() as u64), words::bytes(bytes)]

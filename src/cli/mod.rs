@@ -2,6 +2,7 @@
 
 mod builtins;
 mod describe;
+mod diagnose;
 mod generate;
 mod load;
 mod progress;
@@ -15,7 +16,8 @@ use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-use crate::error::{Error, Result};
+use crate::engine::spark::SparkOptions;
+use crate::error::{Error, Result, refuse};
 use crate::parallel::{self, Workers};
 use crate::scenario::{Overrides, Scenario};
 use progress::Bar;
@@ -41,20 +43,23 @@ enum Command {
     Generate(generate::Arguments),
     /// Print a strategy's plan as Spark SQL, with its settings
     Sql(sql::Arguments),
-/// Create and fill the scenario's tables in PostgreSQL
-Load(load::Arguments),
-/// Check a scenario, and show its rows, hot keys and partition loads without generating
-Describe(describe::Arguments),
-/// List the built-in scenarios
-List,
-/// Copy a built-in scenario to a file, to edit
-Init(builtins::InitArguments),
-/// Print the JSON Schema of scenario files, for editors
-Schema,
-/// Print a completion script for a shell
-Completions {
-/// Which shell
-shell: clap_complete::Shell },
+    /// Create and fill the scenario's tables in PostgreSQL
+    Load(load::Arguments),
+    /// Check a scenario, and show its rows, hot keys and partition loads without generating
+    Describe(describe::Arguments),
+    /// Say what went wrong in a Spark application, from its event log
+    Diagnose(diagnose::Arguments),
+    /// List the built-in scenarios
+    List,
+    /// Copy a built-in scenario to a file, to edit
+    Init(builtins::InitArguments),
+    /// Print the JSON Schema of scenario files, for editors
+    Schema,
+    /// Print a completion script for a shell
+    Completions {
+        /// Which shell
+        shell: clap_complete::Shell,
+    },
 }
 
 /// How a command that did its work ended.
@@ -122,6 +127,38 @@ impl ScenarioArguments {
     }
 }
 
+#[derive(Args)]
+struct EngineArguments {
+    /// What does the work [default: local]
+    #[arg(long, value_parser = ["local", "spark"])]
+    engine: Option<String>,
+    /// Spark's master [default: local[*]]
+    #[arg(long, value_name = "URL")]
+    master: Option<String>,
+    /// A setting for spark-submit (repeatable)
+    #[arg(long, value_name = "KEY=VALUE")]
+    conf: Vec<String>,
+}
+
+impl EngineArguments {
+    fn spark(&self) -> Result<Option<SparkOptions>> {
+        if self.engine.as_deref() != Some("spark") {
+            return if self.master.is_none() && self.conf.is_empty() {
+                Ok(None)
+            } else {
+                refuse!("--master and --conf need --engine spark")
+            };
+        }
+        // Parsed here, since clap would repeat a mistyped secret.
+        let conf =
+            self.conf.iter().map(|setting| pair(setting).map_err(|problem| Error::Input(format!("--conf: {problem}"))));
+        Ok(Some(SparkOptions {
+            master: self.master.clone().unwrap_or(SparkOptions::default().master),
+            conf: conf.collect::<Result<_>>()?,
+        }))
+    }
+}
+
 fn pair(text: &str) -> Result<(String, String), String> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("there is no `=` in it".into())
 }
@@ -147,17 +184,20 @@ pub fn main() -> ExitCode {
         Command::Run(arguments) => run::main(arguments, &session),
         Command::Generate(arguments) => generate::main(arguments, &session),
         Command::Sql(arguments) => sql::main(arguments, &session),
-Command::Load(arguments) => load::main(arguments, &session),
-Command::Describe(arguments) => describe::main(arguments, &session),
-Command::List => builtins::list(&session),
-Command::Init(arguments) => builtins::init(arguments, &session),
-Command::Schema => session.write(&crate::files::to_json(&crate::scenario::json_schema())?).map(|()| Outcome::Fine),
-Command::Completions { shell } => {
- let mut script = Vec::new();
- clap_complete::generate(shell, &mut Cli::command(), "skewbench", &mut script);
- let script = String::from_utf8_lossy(&script);
- session.print(&script, || script.to_string()).map(|()| Outcome::Fine)
-}
+        Command::Load(arguments) => load::main(arguments, &session),
+        Command::Describe(arguments) => describe::main(arguments, &session),
+        Command::Diagnose(arguments) => diagnose::main(arguments, &session),
+        Command::List => builtins::list(&session),
+        Command::Init(arguments) => builtins::init(arguments, &session),
+        Command::Schema => {
+            session.write(&crate::files::to_json(&crate::scenario::json_schema())?).map(|()| Outcome::Fine)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "skewbench", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            session.print(&script, || script.to_string()).map(|()| Outcome::Fine)
+        }
     });
     session.progress.clear();
     ExitCode::from(outcome.map_or_else(

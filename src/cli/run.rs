@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::{Outcome, ScenarioArguments, Session};
+use super::{EngineArguments, Outcome, ScenarioArguments, Session};
 use crate::error::Result;
-use crate::harness::{self, RunOptions};
+use crate::harness::{self, RunOptions, Sweep};
 use crate::record::Status;
 use crate::{files, report};
 
@@ -26,6 +26,9 @@ pub struct Arguments {
     /// Save each answer as DIR/QUERY/STRATEGY.parquet
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
+    /// Run at each value of a parameter, scale, partitions, slots, or an option such as salted.salts
+    #[arg(long, value_name = "NAME=A,B,C")]
+    sweep: Option<Sweep>,
 }
 
 /// What `run` and `sql` both choose.
@@ -45,19 +48,22 @@ pub struct Selection {
     /// Tasks that the modelled cluster runs at once [default: the scenario's]
     #[arg(long, value_name = "N")]
     slots: Option<usize>,
+    #[command(flatten)]
+    engine: EngineArguments,
 }
 
 impl Selection {
-    pub fn options(&self, session: &Session) -> RunOptions {
+    pub fn options(&self, session: &Session) -> Result<RunOptions> {
         let Self { queries, strategies, partitions, slots, .. } = self;
-        RunOptions {
+        Ok(RunOptions {
+            spark: self.engine.spark()?,
             queries: queries.clone(),
             strategies: strategies.clone(),
             partitions: *partitions,
             slots: *slots,
             workers: session.workers,
             ..RunOptions::default()
-        }
+        })
     }
 }
 
@@ -79,7 +85,8 @@ pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
         runs: arguments.runs,
         timeout: arguments.timeout,
         keep: arguments.keep,
-        ..arguments.selection.options(session)
+        sweep: arguments.sweep,
+        ..arguments.selection.options(session)?
     };
     files::check_file(arguments.out.as_deref().unwrap_or(&default_path(&scenario.name)))?;
     let record = harness::run(&scenario, &options, &session.progress)?;

@@ -13,7 +13,7 @@ pub struct Arguments {
 }
 
 pub fn main(Arguments { selection }: Arguments, session: &Session) -> Result<Outcome> {
-    let scripts = harness::sql(&selection.scenario.open()?, &selection.options(session), &session.progress)?;
+    let scripts = harness::sql(&selection.scenario.open()?, &selection.options(session)?, &session.progress)?;
     if scripts.iter().all(|script| script.sql.is_none()) {
         refuse!(
             "{}",

@@ -1,13 +1,18 @@
 //! Plans to timed tasks.
 
+mod answer;
+mod explain;
 pub mod local;
+pub mod spark;
 
 use std::path::Path;
 use std::time::Duration;
 
+use polars::prelude::{DataFrame, DataType, IntoColumn, IntoSeries, TimeZone};
+
 use crate::data::Value;
-use crate::error::Result;
-use crate::plan::{Field, Plan, Program};
+use crate::error::{Error, Result};
+use crate::plan::{Field, Plan, Program, SortKey};
 use crate::record::Stage;
 
 /// Answers a strategy's questions about the data.
@@ -25,6 +30,9 @@ pub struct Summary {
 }
 
 pub trait Engine: Probe {
+    /// The memory that all of a query's rows must fit in, if they must.
+    fn memory(&self) -> Option<u64>;
+
     /// Runs the query with no exchange. Later runs are checked against its answer.
     fn take_reference(&self, query: &Program) -> Result<Reference>;
 
@@ -41,6 +49,8 @@ pub struct Reference {
 pub struct RunOptions<'a> {
     /// A user's rewrite may widen types, and may settle ties its own way.
     pub is_rewrite: bool,
+    /// Whether this is the first run, whose time is not kept. Spark checks its answer then, and only then.
+    pub warming_up: bool,
     pub timeout: Option<Duration>,
     /// Where to save the answer.
     pub keep: Option<&'a Path>,
@@ -62,4 +72,31 @@ pub struct Mismatch {
     pub differences: Vec<String>,
     /// The largest relative error of a number, among the rows whose keys agree.
     pub largest_error: Option<f64>,
+}
+
+fn greatest_first(groups: &Plan, by: &Field) -> Vec<SortKey> {
+    let others = groups.fields().into_iter().filter(|field| field != by).map(|field| SortKey::new(field, false));
+    [SortKey::new(by.clone(), true)].into_iter().chain(others).collect()
+}
+
+fn no_reference() -> Error {
+    Error::Failed("there is no reference answer to check against".into())
+}
+
+fn timed_out(timeout: Duration) -> Error {
+    Error::Failed(format!("it passed --timeout ({})", crate::words::seconds(timeout.as_secs_f64())))
+}
+
+/// Saves rows as Parquet. Their timestamps are instants in UTC.
+pub fn save(mut frame: DataFrame, path: &Path) -> Result<()> {
+    for index in 0..frame.width() {
+        if let DataType::Datetime(unit, None) = *frame.columns()[index].dtype() {
+            let instants =
+                frame.columns()[index].datetime()?.physical().clone().into_datetime(unit, Some(TimeZone::UTC));
+            frame.replace_column(index, instants.into_series().into_column())?;
+        }
+    }
+    crate::files::replace(path, |file| {
+        polars_io::prelude::ParquetWriter::new(file).finish(&mut frame).map(drop).map_err(std::io::Error::other)
+    })
 }

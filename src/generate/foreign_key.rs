@@ -34,7 +34,8 @@ impl Table {
                 Ok(link) => link?,
                 Err(_) => return Some((via.name.clone(), Err("a burst gives it values of its own"))),
             };
-            let parent = tables.iter().find(|table| table.columns.iter().any(|own| Arc::ptr_eq(own, &link.keys.column)));
+            let parent =
+                tables.iter().find(|table| table.columns.iter().any(|own| Arc::ptr_eq(own, &link.keys.column)));
             let key = parent.map_or(Err("its parent is not being loaded"), |parent| self.foreign_key(&link, parent));
             Some((via.name.clone(), key)).filter(|(_, key)| key.is_ok() || !via.hidden)
         };
@@ -54,10 +55,12 @@ impl Table {
         };
         let copies = [(&link.via, &link.keys.column)].into_iter().chain(looked_up).filter(is_copy).collect_vec();
         let copy_of = |name: &String| copies.iter().find(|(_, theirs)| theirs.name == *name).copied();
-        let whole_key = parent.primary_key().iter().map(copy_of).collect::<Option<Vec<_>>>().filter(|key| !key.is_empty());
+        let whole_key =
+            parent.primary_key().iter().map(copy_of).collect::<Option<Vec<_>>>().filter(|key| !key.is_empty());
         let pairs = whole_key.or_else(|| copies.iter().find(|(_, theirs)| theirs.is_unique()).map(|pair| vec![*pair]));
         let pairs = pairs.ok_or("it copies no unique key of its parent")?;
-        let (columns, parent_columns) = pairs.iter().map(|(own, theirs)| (own.name.clone(), theirs.name.clone())).unzip();
+        let (columns, parent_columns) =
+            pairs.iter().map(|(own, theirs)| (own.name.clone(), theirs.name.clone())).unzip();
         Ok(ForeignKey { columns, parent, parent_columns })
     }
 }

@@ -70,12 +70,12 @@ impl Keys {
     }
 
     /// Whether [`Keys::find`] needs to read no rows.
-pub fn is_found_by_arithmetic(&self) -> bool {
- let steps = |keyed: &Keyed| matches!(keyed.domain, Domain::Steps { .. }) && keyed.gaps.is_empty();
- self.is_every_row() && self.column.parts[0].keyed().is_some_and(steps)
-}
+    pub fn is_found_by_arithmetic(&self) -> bool {
+        let steps = |keyed: &Keyed| matches!(keyed.domain, Domain::Steps { .. }) && keyed.gaps.is_empty();
+        self.is_every_row() && self.column.parts[0].keyed().is_some_and(steps)
+    }
 
-/// The index of each value that is among them.
+    /// The index of each value that is among them.
     pub fn find(&self, wanted: &[Value]) -> Result<Vec<Option<u64>>> {
         let part = &self.column.parts[0];
         if let Some(Keyed { domain, draw, .. }) = part.keyed().filter(|_| self.is_found_by_arithmetic()) {

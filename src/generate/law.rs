@@ -79,7 +79,11 @@ impl Sampler {
                 low + (high - low) * (place - place as usize as f64)
             }
         };
-        match self.unit { Some(unit) => round(number * unit), None if matches!(self.ty, Type::Float32) => f64::from(number as f32), None => number }
+        match self.unit {
+            Some(unit) => round(number * unit),
+            None if matches!(self.ty, Type::Float32) => f64::from(number as f32),
+            None => number,
+        }
     }
 
     pub fn values(&self, rows: &[u64], stream: Stream) -> Vector {

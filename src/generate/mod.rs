@@ -35,8 +35,8 @@ use shuffle::Bursts;
 use crate::data::{Type, Vector};
 use crate::error::Result;
 use crate::input;
-use crate::plan::bind::TableSchema;
 use crate::parallel::Workers;
+use crate::plan::bind::TableSchema;
 use crate::scenario::{Content, Generated, Scenario, Stored};
 
 /// Raise this whenever a scenario's values change, so that no cache serves the old ones.
@@ -52,8 +52,10 @@ pub struct Dataset {
     pub(crate) tables: Vec<Table>,
     pub(crate) stored: Vec<(String, Arc<input::Table>)>,
     /// The tables that only Spark can read.
-pub(crate) remote: Vec<(String, Stored)>,
-/// Equal for equal data.
+    pub(crate) remote: Vec<(String, Stored)>,
+    /// Of the scenario's tables, its seed and its scale.
+    definitions: String,
+    /// Changes with those, and whenever a file that it reads is touched.
     pub(crate) fingerprint: String,
 }
 
@@ -67,31 +69,46 @@ pub struct Table {
     pub file_weights: Option<Vec<f64>>,
 }
 
+fn digest(content: &impl std::fmt::Debug) -> String {
+    Sha256::digest(format!("{content:?}"))[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 impl Dataset {
     /// Checks everything that can be known before a row is made.
-    pub fn new(scenario: &Scenario, workers: Workers) -> Result<Self> { let (tables, stored) = build::tables(scenario, workers)?;
-let remote = scenario.tables.iter().filter_map(|table| match &table.content {
- Content::Stored(spec) if input::is_uri(&spec.path.text) => Some((table.name.text.clone(), spec.clone())),
- _ => None,
-});
+    pub fn new(scenario: &Scenario, workers: Workers) -> Result<Self> {
+        let (tables, stored) = build::tables(scenario, workers)?;
+        let remote = scenario.tables.iter().filter_map(|table| match &table.content {
+            Content::Stored(spec) if input::is_uri(&spec.path.text) => Some((table.name.text.clone(), spec.clone())),
+            _ => None,
+        });
         let files: Vec<_> = stored.iter().map(|(_, table)| table.stamp()).collect();
         // Colliding keys are chosen for the scenario's partitions.
         let partitions = scenario.canonical_tables.contains("collide").then_some(scenario.cluster.partitions);
-        let content = (VALUES_VERSION, scenario.seed, scenario.scale, &scenario.canonical_tables, partitions, files);
-        let fingerprint =
-            Sha256::digest(format!("{content:?}"))[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-        Ok(Self { tables, stored, remote: remote.collect(), fingerprint })
+        let definitions =
+            digest(&(VALUES_VERSION, scenario.seed, scenario.scale, &scenario.canonical_tables, partitions));
+        let fingerprint = if files.is_empty() { definitions.clone() } else { digest(&(&definitions, files)) };
+        Ok(Self { tables, stored, remote: remote.collect(), definitions, fingerprint })
     }
 
     /// About what a column's text takes, beyond the fixed width of each value.
-pub fn text_bytes(&self, table: &str, column: &str) -> Result<u64> {
- let stored = self.stored.iter().find(|(name, _)| name == table).map(|(_, table)| table.bytes_of(column));
- let Some(table) = self.tables.iter().find(|known| known.name == table) else { return Ok(stored.unwrap_or(0)) };
- let own = table.columns.iter().filter(|known| known.name == column).cloned().collect_vec();
- Ok(table.row_bytes(&own)?.saturating_mul(table.rows()))
-}
+    pub fn text_bytes(&self, table: &str, column: &str) -> Result<u64> {
+        let stored = self.stored.iter().find(|(name, _)| name == table).map(|(_, table)| table.bytes_of(column));
+        let Some(table) = self.tables.iter().find(|known| known.name == table) else { return Ok(stored.unwrap_or(0)) };
+        let own = table.columns.iter().filter(|known| known.name == column).cloned().collect_vec();
+        Ok(table.row_bytes(&own)?.saturating_mul(table.rows()))
+    }
 
-/// The tables as queries see them.
+    /// Equal for equal rows, on any machine. Existing files are known by their sizes.
+    pub fn identity(&self, table: &str) -> String {
+        let stored = self
+            .stored
+            .iter()
+            .find(|(name, _)| name == table)
+            .map(|(_, table)| table.stamp().iter().map(|(_, bytes, _)| *bytes).collect_vec());
+        stored.map_or(self.definitions.clone(), |sizes| digest(&sizes))
+    }
+
+    /// The tables as queries see them.
     pub fn schemas(&self) -> Vec<TableSchema> {
         let generated = self.tables.iter().map(|table| TableSchema {
             name: table.name.clone(),
@@ -122,19 +139,20 @@ impl Table {
     }
 
     /// The mean size of these columns in a row, before encoding, from rows spread over the table.
-pub fn row_bytes(&self, columns: &[Arc<Column>]) -> Result<u64> {
- const SAMPLE: u64 = 512;
- /// Few, since a row may be megabytes wide.
- const AT_ONCE: usize = 32;
- let rows = (0..SAMPLE).map(|nth| nth * self.rows() / SAMPLE).filter(|row| *row < self.rows()).dedup().collect_vec();
- let mut bytes = 0;
- for rows in rows.chunks(AT_ONCE) {
-  bytes += values(columns, rows)?.iter().map(|values| values.bytes()).sum::<usize>();
- }
- Ok(bytes.div_ceil(rows.len().max(1)).max(1) as u64)
-}
+    pub fn row_bytes(&self, columns: &[Arc<Column>]) -> Result<u64> {
+        const SAMPLE: u64 = 512;
+        /// Few, since a row may be megabytes wide.
+        const AT_ONCE: usize = 32;
+        let rows =
+            (0..SAMPLE).map(|nth| nth * self.rows() / SAMPLE).filter(|row| *row < self.rows()).dedup().collect_vec();
+        let mut bytes = 0;
+        for rows in rows.chunks(AT_ONCE) {
+            bytes += values(columns, rows)?.iter().map(|values| values.bytes()).sum::<usize>();
+        }
+        Ok(bytes.div_ceil(rows.len().max(1)).max(1) as u64)
+    }
 
-/// The columns of these names, which the scenario has checked.
+    /// The columns of these names, which the scenario has checked.
     pub fn named<'a>(&'a self, names: &'a [crate::scenario::Literal]) -> impl Iterator<Item = &'a Arc<Column>> {
         names.iter().filter_map(|name| self.columns.iter().find(|column| column.name == name.text))
     }
@@ -147,7 +165,9 @@ pub fn values(columns: &[Arc<Column>], rows: &[u64]) -> Result<Vec<Rc<Vector>>> 
 }
 
 /// How many rows of this size to make at a time.
-pub fn batch_rows(row_bytes: u64) -> usize { (BATCH_BYTES / row_bytes).clamp(1, BATCH_ROWS) as usize }
+pub fn batch_rows(row_bytes: u64) -> usize {
+    (BATCH_BYTES / row_bytes).clamp(1, BATCH_ROWS) as usize
+}
 
 pub fn batches(rows: Range<u64>) -> impl Iterator<Item = Vec<u64>> {
     rows.clone().step_by(BATCH_ROWS as usize).map(move |start| (start..rows.end.min(start + BATCH_ROWS)).collect())

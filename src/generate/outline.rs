@@ -51,7 +51,8 @@ impl Count {
 
 impl Table {
     pub fn outline(&self, column: &Arc<Column>) -> Result<Outline> {
-        let derived = |part: &Part| matches!(part.source, Source::Formula { .. } | Source::Lookup(_) | Source::NumberWithin(_));
+        let derived =
+            |part: &Part| matches!(part.source, Source::Formula { .. } | Source::Lookup(_) | Source::NumberWithin(_));
         let mut outline = if column.parts.iter().any(derived) { self.sampled(column)? } else { stated(column)? };
         outline.top.retain(|(_, rows)| rows.count > 0);
         outline.top.sort_by(|left, right| right.1.count.cmp(&left.1.count).then(left.0.cmp(&right.0)));
@@ -63,18 +64,28 @@ impl Table {
         let batch = batch_rows(self.row_bytes(&self.columns)?);
         let size = self.rows().min((SAMPLED_BATCHES * batch) as u64);
         let whole = size == self.rows();
-        let rows = (0..size).map(|nth| if whole { nth } else { below(Stream::new(0).at(nth), self.rows()) }).collect_vec();
+        let rows =
+            (0..size).map(|nth| if whole { nth } else { below(Stream::new(0).at(nth), self.rows()) }).collect_vec();
         let mut seen = HashMap::<Value, usize>::new();
         for rows in rows.chunks(batch) {
-            values(std::slice::from_ref(column), rows)?[0].values(&column.ty).for_each(|value| *seen.entry(value).or_default() += 1);
+            values(std::slice::from_ref(column), rows)?[0]
+                .values(&column.ty)
+                .for_each(|value| *seen.entry(value).or_default() += 1);
         }
-        let count = |seen: usize| Count { exact: whole, ..Count::expected(seen as f64 * self.rows() as f64 / size.max(1) as f64) };
+        let count = |seen: usize| Count {
+            exact: whole,
+            ..Count::expected(seen as f64 * self.rows() as f64 / size.max(1) as f64)
+        };
         let nulls = seen.remove(&Value::Null).unwrap_or(0);
         let all_seen = whole || seen.values().all(|times| *times >= LEAST_SEEN);
         Ok(Outline {
             nulls: if column.may_be_null() { count(nulls) } else { Count::exact(0) },
             distinct: all_seen.then_some(Count { count: seen.len() as u64, exact: whole }),
-            top: seen.into_iter().filter(|(_, times)| whole || *times >= LEAST_SEEN).map(|(value, times)| (value, count(times))).collect(),
+            top: seen
+                .into_iter()
+                .filter(|(_, times)| whole || *times >= LEAST_SEEN)
+                .map(|(value, times)| (value, count(times)))
+                .collect(),
         })
     }
 }
@@ -104,7 +115,8 @@ fn stated(column: &Column) -> Result<Outline> {
             [only] => distinct(only),
             // The bursts' values may be among the others.
             _ => parts.iter().map(|part| distinct(part)).collect::<Option<Vec<_>>>().and_then(|counts| {
-                let (largest, all) = (counts.iter().map(|own| own.count).max()?, counts.iter().map(|own| own.count).sum::<u64>());
+                let (largest, all) =
+                    (counts.iter().map(|own| own.count).max()?, counts.iter().map(|own| own.count).sum::<u64>());
                 (all - largest <= largest / 100).then(|| Count::expected(largest as f64))
             }),
         },

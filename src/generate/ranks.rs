@@ -135,20 +135,22 @@ impl Ranks {
     }
 
     /// The rows of the key of this rank.
-pub fn rows_of(&self, rank: u64) -> u64 {
- let run = self.runs[..self.runs.partition_point(|run| run.first_key <= rank)].last();
- run.filter(|run| rank - run.first_key < run.keys).map_or(0, |&Run { rows, first_key, keys, .. }| {
-  scale_up(rank - first_key + 1, rows, keys) - scale_up(rank - first_key, rows, keys)
- })
-}
+    pub fn rows_of(&self, rank: u64) -> u64 {
+        let run = self.runs[..self.runs.partition_point(|run| run.first_key <= rank)].last();
+        run.filter(|run| rank - run.first_key < run.keys).map_or(0, |&Run { rows, first_key, keys, .. }| {
+            scale_up(rank - first_key + 1, rows, keys) - scale_up(rank - first_key, rows, keys)
+        })
+    }
 
-/// The ranks of so many of the keys with most rows.
-pub fn heaviest(&self, count: usize) -> Vec<u64> {
- let each = |run: &Run| run.rows as f64 / run.keys as f64;
- let runs = self.runs.iter().sorted_by(|left, right| each(right).total_cmp(&each(left)));
- let ranks = runs.flat_map(|run| (0..run.keys.min(run.rows)).map(|nth| run.first_key + scale_down(nth, run.keys.max(run.rows), run.rows)));
- ranks.take(count).collect()
-}
+    /// The ranks of so many of the keys with most rows.
+    pub fn heaviest(&self, count: usize) -> Vec<u64> {
+        let each = |run: &Run| run.rows as f64 / run.keys as f64;
+        let runs = self.runs.iter().sorted_by(|left, right| each(right).total_cmp(&each(left)));
+        let ranks = runs.flat_map(|run| {
+            (0..run.keys.min(run.rows)).map(|nth| run.first_key + scale_down(nth, run.keys.max(run.rows), run.rows))
+        });
+        ranks.take(count).collect()
+    }
 }
 
 /// The sum of `r^-s` over `count` ranks after the first `done`, by the midpoint rule's integral.

@@ -141,12 +141,15 @@ impl Keyed {
     }
 
     /// The inverse of [`Keyed::ranked`], for an index that no hot value took.
-pub fn rank_of(&self, index: u64) -> u64 {
- let pick = index - self.gaps.iter().zip(0..).take_while(|(gap, before)| **gap + before < index).count() as u64;
- match &self.draw { Draw::Ranked { scatter: Some(scatter), .. } if pick < self.size() => scatter.backward(pick), _ => pick }
-}
+    pub fn rank_of(&self, index: u64) -> u64 {
+        let pick = index - self.gaps.iter().zip(0..).take_while(|(gap, before)| **gap + before < index).count() as u64;
+        match &self.draw {
+            Draw::Ranked { scatter: Some(scatter), .. } if pick < self.size() => scatter.backward(pick),
+            _ => pick,
+        }
+    }
 
-fn past_gaps(&self, mut picks: Vec<u64>) -> Vec<u64> {
+    fn past_gaps(&self, mut picks: Vec<u64>) -> Vec<u64> {
         if !self.gaps.is_empty() {
             picks.iter_mut().for_each(|pick| *pick += self.gaps.partition_point(|gap| gap <= pick) as u64);
         }

@@ -96,7 +96,10 @@ fn checksum(folder: &Path, manifest: &Manifest) -> io::Result<String> {
     let mut hasher = Xxh3::new();
     for path in [Manifest::NAME].into_iter().chain(manifest.paths()) {
         let mut file = io::BufReader::with_capacity(1 << 18, File::open(folder.join(path))?);
-while !file.fill_buf()?.is_empty() { hasher.update(file.buffer()); file.consume(file.buffer().len()); }
+        while !file.fill_buf()?.is_empty() {
+            hasher.update(file.buffer());
+            file.consume(file.buffer().len());
+        }
     }
     Ok(format!("{:032x}", hasher.digest128()))
 }

@@ -64,11 +64,21 @@ pub struct PartitionLoad {
 pub fn describe(scenario: &Scenario, options: &RunOptions) -> Result<Description> {
     let dataset = Dataset::new(scenario, options.workers)?;
     let table = |table: &Table| {
-        let column = |column| described(table.outline(column)?, table.rows(), (&column.name, &column.ty), scenario.cluster.partitions);
-        Ok(TableDescription { name: table.name.clone(), rows: table.rows(), columns: options.workers.map(table.visible().collect_vec(), column)? })
+        let column = |column| {
+            described(table.outline(column)?, table.rows(), (&column.name, &column.ty), scenario.cluster.partitions)
+        };
+        Ok(TableDescription {
+            name: table.name.clone(),
+            rows: table.rows(),
+            columns: options.workers.map(table.visible().collect_vec(), column)?,
+        })
     };
     let mut tables = dataset.tables.iter().map(table).collect::<Result<Vec<_>>>()?;
-    tables.extend(dataset.stored.iter().map(|(name, table)| TableDescription { name: name.clone(), rows: table.rows, columns: Vec::new() }));
+    tables.extend(dataset.stored.iter().map(|(name, table)| TableDescription {
+        name: name.clone(),
+        rows: table.rows,
+        columns: Vec::new(),
+    }));
     // Only Spark can tell the columns of a table at a URI, so queries over those are checked when they run.
     if !scenario.queries.is_empty() && dataset.remote.is_empty() {
         Workload::new(scenario, dataset, Vec::new(), options)?;
@@ -83,7 +93,12 @@ pub fn describe(scenario: &Scenario, options: &RunOptions) -> Result<Description
     })
 }
 
-fn described(outline: Outline, rows: u64, (name, ty): (&String, &Type), partitions: usize) -> Result<ColumnDescription> {
+fn described(
+    outline: Outline,
+    rows: u64,
+    (name, ty): (&String, &Type),
+    partitions: usize,
+) -> Result<ColumnDescription> {
     let Outline { nulls, distinct, mut top } = outline;
     top.retain(|(_, rows)| rows.count > 1);
     let known = top.iter().cloned().chain([(Value::Null, nulls)]).collect_vec();
@@ -94,13 +109,22 @@ fn described(outline: Outline, rows: u64, (name, ty): (&String, &Type), partitio
     known.iter().zip(&homes).for_each(|((_, rows), home)| loads[*home as usize] += rows.count);
     let busy = loads.iter().copied().filter(|rows| *rows > 0).sorted().collect_vec();
     let largest = loads.iter().position_max().filter(|_| known_rows > 0);
-    let value = |((value, rows), partition): (&(Value, Count), u32)| TopValue { value: value.to_json(), rows: rows.count, exact: rows.exact, partition };
+    let value = |((value, rows), partition): (&(Value, Count), u32)| TopValue {
+        value: value.to_json(),
+        rows: rows.count,
+        exact: rows.exact,
+        partition,
+    };
     Ok(ColumnDescription {
         name: name.clone(),
         ty: ty.to_string(),
         nulls,
         distinct,
         top: top.iter().zip(homes).take(TOP_SHOWN).map(value).collect(),
-        largest_partition: largest.map(|partition| PartitionLoad { partition, rows: loads[partition], median_rows: busy[busy.len() / 2] }),
+        largest_partition: largest.map(|partition| PartitionLoad {
+            partition,
+            rows: loads[partition],
+            median_rows: busy[busy.len() / 2],
+        }),
     })
 }

@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use itertools::Itertools;
 
-use super::RunOptions;
 use super::workload::{Candidate, Query, Workload};
+use super::{RunOptions, file_name, size};
 use crate::analysis::model;
 use crate::engine::{self, Engine, Mismatch, Sample};
 use crate::error::{Error, Result};
@@ -33,10 +33,9 @@ pub fn query(
 ) -> Result<QueryRecord> {
     let census = Census::new(engine, &query.program.plan);
     let setting = workload.setting(&census);
-    let tables =
-        query.program.plan.scans().map(|scan| {
-            (scan.table.clone(), TableRecord { rows: scan.rows, data: workload.dataset.fingerprint.clone() })
-        });
+    let tables = query.program.plan.scans().map(|scan| {
+        (scan.table.clone(), TableRecord { rows: scan.rows, data: workload.dataset.identity(&scan.table) })
+    });
     let mut record = QueryRecord {
         name: query.name.clone(),
         params: Default::default(),
@@ -63,9 +62,9 @@ pub fn query(
 
     progress.begin(&format!("{}: counting keys and taking the reference answer", query.name), 0);
     match survey(query, engine, &setting, &mut record) {
-        Ok(()) => {
-            trials.iter_mut().try_for_each(|trial| trial.attempt(|trial| trial.plan(&query.program, &setting)))?
-        }
+        Ok(()) => trials
+            .iter_mut()
+            .try_for_each(|trial| trial.attempt(|trial| trial.plan(&query.program, &setting, engine)))?,
         Err(Error::Failed(cause)) => trials
             .iter_mut()
             .for_each(|trial| trial.record.end(Status::Failed, format!("the query itself fails: {cause}"))),
@@ -88,6 +87,7 @@ pub fn query(
 /// Counts the keys at each operator, and takes the reference answer.
 fn survey(query: &Query, engine: &dyn Engine, setting: &Setting, record: &mut QueryRecord) -> Result<()> {
     let start = Instant::now();
+    size::check_joins(&query.program.plan, setting.census, engine.memory())?;
     for node in query.program.plan.nodes() {
         record.keys.extend(setting.census.record(node, &setting.cluster)?);
     }
@@ -122,14 +122,24 @@ impl Trial<'_> {
         self.record.cluster_seconds.clear();
     }
 
-    fn plan(&mut self, query: &Program, setting: &Setting) -> Result<()> {
+    fn plan(&mut self, query: &Program, setting: &Setting, engine: &dyn Engine) -> Result<()> {
+        if let Candidate::Rewrite(_, rewrite) = self.candidate {
+            let fits = size::check_joins(&rewrite.plan, &Census::new(engine, &rewrite.plan), engine.memory());
+            fits.map_err(|error| if let Error::Input(cause) = error { Error::Failed(cause) } else { error })?;
+        }
         let start = Instant::now();
         match self.candidate.plan(query, setting)? {
             Planned::Skipped(reason) => self.record.end(Status::Skipped, reason),
             Planned::Ready { program, notes } => {
                 self.record.notes = notes;
-                self.record.sql = print::script(&program).map_err(|reason| self.record.notes.push(reason)).ok();
-                self.program = Some(program);
+                match print::script(&program) {
+                    Ok(sql) => (self.record.sql, self.program) = (Some(sql), Some(program)),
+                    Err(reason) if setting.on_spark => self.record.end(Status::Skipped, reason),
+                    Err(reason) => {
+                        self.record.notes.push(reason);
+                        self.program = Some(program);
+                    }
+                }
             }
         }
         self.record.planning_seconds = start.elapsed().as_secs_f64();
@@ -145,11 +155,13 @@ impl Trial<'_> {
         options: &RunOptions,
     ) -> Result<()> {
         let Some(program) = &self.program else { return Ok(()) };
-        let file = format!("{}.parquet", self.record.name.replace('%', "%25").replace('/', "%2F"));
+        let file = format!("{}.parquet", file_name(&self.record.name));
         let keep = options.keep.as_ref().filter(|_| warming_up).map(|folder| folder.join(&query.name).join(file));
         let is_rewrite = matches!(self.candidate, Candidate::Rewrite(..));
-        let Sample { wall_seconds, stages, notes, mismatch } =
-            engine.run(program, engine::RunOptions { is_rewrite, timeout: options.timeout, keep: keep.as_deref() })?;
+        let Sample { wall_seconds, stages, notes, mismatch } = engine.run(
+            program,
+            engine::RunOptions { is_rewrite, warming_up, timeout: options.timeout, keep: keep.as_deref() },
+        )?;
         if warming_up {
             self.record.notes.extend(notes);
             self.record.stages = stages;

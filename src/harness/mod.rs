@@ -1,28 +1,34 @@
 //! From a scenario to a record: data, strategies, repeats and checking.
 
+mod bench;
 mod cache;
 pub mod describe;
+pub mod generate;
 mod measure;
+mod size;
+mod sweep;
 mod workload;
 
-use std::collections::HashMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use itertools::Itertools;
+use bench::Bench;
+use sweep::Point;
+pub use sweep::Sweep;
 
 pub use cache::default_folder as default_cache;
 use workload::Workload;
 
-use crate::engine::local::{Local, Source};
+use crate::engine::Engine;
+use crate::engine::spark::SparkOptions;
 use crate::error::Result;
 use crate::parallel::Workers;
 use crate::plan::print;
 use crate::progress::Progress;
-use crate::record::{self, Record, ScenarioRecord};
-use crate::scenario::{Files, Scenario};
-use crate::strategy::{Census, Planned};
+use crate::record::{self, QueryRecord, Record, ScenarioRecord};
+use crate::scenario::Scenario;
+use crate::strategy::{Census, Planned, Setting};
 use crate::{files, machine};
 
 /// What [`run`] runs, and how.
@@ -42,6 +48,10 @@ pub struct RunOptions {
     pub timeout: Option<Duration>,
     /// A folder for each answer, as `QUERY/STRATEGY.parquet`.
     pub keep: Option<PathBuf>,
+    /// A setting to vary.
+    pub sweep: Option<Sweep>,
+    /// Runs on Spark, not on this machine's polars.
+    pub spark: Option<SparkOptions>,
     /// Where generated data is kept between runs.
     pub cache: PathBuf,
     /// The threads to use.
@@ -58,6 +68,8 @@ impl Default for RunOptions {
             slots: None,
             timeout: None,
             keep: None,
+            sweep: None,
+            spark: None,
             cache: default_cache(),
             workers: Workers::default(),
         }
@@ -67,22 +79,32 @@ impl Default for RunOptions {
 /// Runs each query under each strategy, and checks every answer.
 pub fn run(scenario: &Scenario, options: &RunOptions, progress: &dyn Progress) -> Result<Record> {
     let started = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true);
-    let workload = Workload::new(scenario, crate::generate::Dataset::new(scenario, options.workers)?, Vec::new(), options)?;
     options.keep.as_deref().map_or(Ok(()), files::check_folder)?;
-    let (engine, _in_use) = local_engine(&workload, options, progress)?;
-    let queries = workload
-        .queries
-        .iter()
-        .map(|query| measure::query(&workload, query, &engine, options, progress))
-        .try_collect()?;
+    let (points, mut bench, mut queries) =
+        (sweep::points(scenario, options)?, Bench::new(options, progress), Vec::new());
+    // Every point is checked before the first is run.
+    let mut workloads = Vec::new();
+    for Point { scenario, options, varied, .. } in &points {
+        let mut workload = bench.workload(scenario, options)?;
+        varied.iter().try_for_each(|varied| workload.vary(varied))?;
+        workloads.push(workload);
+    }
+    for (Point { options, param, .. }, workload) in points.iter().zip(&workloads) {
+        bench.with(workload, |engine| {
+            for query in &workload.queries {
+                let measured = measure::query(workload, query, engine, options, progress)?;
+                queries.push(QueryRecord { params: param.iter().cloned().collect(), ..measured });
+            }
+            Ok(())
+        })?;
+    }
+    queries.sort_by_key(|query| scenario.queries.iter().position(|known| known.name == query.name));
     let Scenario { name, description, text, params, seed, scale, .. } = scenario.clone();
     Ok(Record {
         version: record::VERSION,
-        engine: "local".into(),
+        engine: if options.spark.is_some() { "spark" } else { "local" }.into(),
         started,
-        versions: [("skewbench", env!("CARGO_PKG_VERSION")), ("polars", polars::VERSION)]
-            .map(|(name, version)| (name.into(), version.into()))
-            .into(),
+        versions: [("skewbench".into(), env!("CARGO_PKG_VERSION").into()), bench.version()?].into(),
         machine: machine::describe(options.workers),
         scenario: ScenarioRecord { name, description, text, params, seed, scale },
         queries,
@@ -104,46 +126,32 @@ pub struct Script {
 
 /// Plans each strategy as [`run`] would, and prints it without running it.
 pub fn sql(scenario: &Scenario, options: &RunOptions, progress: &dyn Progress) -> Result<Vec<Script>> {
-    let workload = Workload::new(scenario, crate::generate::Dataset::new(scenario, options.workers)?, Vec::new(), options)?;
-    let (engine, _in_use) = local_engine(&workload, options, progress)?;
+    let mut bench = Bench::new(options, progress);
+    let workload = bench.workload(scenario, options)?;
+    bench.with(&workload, |engine| scripts(&workload, engine, progress))
+}
+
+fn scripts(workload: &Workload, engine: &dyn Engine, progress: &dyn Progress) -> Result<Vec<Script>> {
     let mut scripts = Vec::new();
     for query in &workload.queries {
-        let census = Census::new(&engine, &query.program.plan);
+        let census = Census::new(engine, &query.program.plan);
         for candidate in &query.candidates {
             progress.begin(&format!("planning {}", query.name), 0);
-            let (notes, sql) = match candidate.plan(&query.program, &workload.setting(&census))? {
-                Planned::Skipped(reason) => (vec![format!("skipped: {reason}")], None),
-                Planned::Ready { program, notes } => match print::script(&program) {
-                    Ok(sql) => (notes, Some(sql)),
-                    Err(reason) => ([notes, vec![reason]].concat(), None),
-                },
-            };
+            let (notes, sql) =
+                match candidate.plan(&query.program, &Setting { on_spark: true, ..workload.setting(&census) })? {
+                    Planned::Skipped(reason) => (vec![format!("skipped: {reason}")], None),
+                    Planned::Ready { program, notes } => match print::script(&program) {
+                        Ok(sql) => (notes, Some(sql)),
+                        Err(reason) => ([notes, vec![reason]].concat(), None),
+                    },
+                };
             scripts.push(Script { query: query.name.clone(), strategy: candidate.name().into(), notes, sql });
         }
     }
     Ok(scripts)
 }
 
-/// The engine, and what keeps its data in the cache.
-fn local_engine(
-    workload: &Workload,
-    options: &RunOptions,
-    progress: &dyn Progress,
-) -> Result<(Local, Option<cache::Entry>)> {
-    let (used, slots) = (workload.tables_read(), workload.cluster.slots);
-    let generated = workload.dataset.tables.iter().filter(|table| used.contains(&table.name)).collect_vec();
-    let entry =
-        (!generated.is_empty()).then(|| cache::Entry::open(workload, &generated, options, progress)).transpose()?;
-    let mut sources = HashMap::new();
-    for (name, table) in &workload.dataset.stored {
-        sources.insert(name.clone(), Source { splits: table.splits(slots), table: table.clone() });
-    }
-    for (spec, entry) in generated.iter().cartesian_product(&entry) {
-        let table = entry.table(spec)?;
-        // Uneven files stand for files that cannot be split.
-        let splits =
-            if matches!(spec.spec.files, Files::Uneven(_)) { table.split_by_file() } else { table.splits(slots) };
-        sources.insert(spec.name.clone(), Source { table: table.into(), splits });
-    }
-    Ok((Local::new(sources, options.workers), entry))
+/// A name that is one file's, whatever is in it.
+fn file_name(name: &str) -> String {
+    name.replace('%', "%25").replace('/', "%2F")
 }

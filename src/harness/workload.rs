@@ -4,19 +4,21 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::RunOptions;
+use super::{RunOptions, size};
+use crate::data::Type;
 use crate::error::{Error, Result, refuse, suggest};
 use crate::generate::Dataset;
 use crate::plan::Program;
 use crate::plan::bind::{self, TableSchema};
 use crate::scenario::{self, Cluster, Literal, MAX_PARTITIONS, Scenario};
-use crate::strategy::{self, Census, Planned, Setting, Strategy};
+use crate::strategy::{self, Census, Planned, SPARK_DEFAULT, Setting, Strategy, Varied};
 
 pub struct Workload<'a> {
     pub scenario: &'a Scenario,
     pub dataset: Dataset,
     pub schemas: Vec<TableSchema>,
     pub cluster: Cluster,
+    pub on_spark: bool,
     pub queries: Vec<Query>,
 }
 
@@ -51,7 +53,12 @@ impl Candidate {
 
 impl<'a> Workload<'a> {
     /// `remote` is the tables that only Spark can see.
-pub fn new(scenario: &'a Scenario, dataset: Dataset, remote: Vec<TableSchema>, options: &RunOptions) -> Result<Self> {
+    pub fn new(
+        scenario: &'a Scenario,
+        dataset: Dataset,
+        remote: Vec<TableSchema>,
+        options: &RunOptions,
+    ) -> Result<Self> {
         let cluster = Cluster {
             partitions: options.partitions.unwrap_or(scenario.cluster.partitions),
             slots: options.slots.unwrap_or(scenario.cluster.slots),
@@ -68,7 +75,14 @@ pub fn new(scenario: &'a Scenario, dataset: Dataset, remote: Vec<TableSchema>, o
         } else if let Some(name) = options.queries.iter().find(|name| !names.clone().contains(name)) {
             refuse!("there is no query `{name}`; {}", suggest(name, names));
         }
-        let mut workload = Self { scenario, schemas: [dataset.schemas(), remote].concat(), dataset, cluster, queries: Vec::new() };
+        let mut workload = Self {
+            scenario,
+            schemas: [dataset.schemas(), remote].concat(),
+            dataset,
+            cluster,
+            on_spark: options.spark.is_some(),
+            queries: Vec::new(),
+        };
         let chosen = scenario
             .queries
             .iter()
@@ -103,8 +117,17 @@ pub fn new(scenario: &'a Scenario, dataset: Dataset, remote: Vec<TableSchema>, o
             ([], None) => strategy::DEFAULTS.into_iter().flat_map(expand).flatten().collect(),
             _ => asked.iter().flat_map(|name| expand(name)).flatten().collect(),
         };
-        let mut candidates =
-            strategies.into_iter().unique_by(|strategy| strategy.name.clone()).map(Candidate::Strategy).collect_vec();
+        // On Spark, what a remedy has to beat runs unless the strategies are named. Elsewhere it runs only if it is.
+        let own_plan = expand(SPARK_DEFAULT)
+            .into_iter()
+            .flatten()
+            .filter(|_| self.on_spark && (asked.is_empty() || asked.iter().any(|name| name == ALL)));
+        let mut candidates = strategies
+            .into_iter()
+            .chain(own_plan)
+            .unique_by(|strategy| strategy.name.clone())
+            .map(Candidate::Strategy)
+            .collect_vec();
         for (name, sql) in &query.rewrites {
             name.place.ensure(
                 expand(&name.text).is_err(),
@@ -125,25 +148,57 @@ pub fn new(scenario: &'a Scenario, dataset: Dataset, remote: Vec<TableSchema>, o
         Ok(Query { name: query.name.clone(), sql: query.sql.text.clone(), program, candidates })
     }
 
+    pub fn vary(&mut self, varied: &Varied) -> Result<()> {
+        let candidates = self.queries.iter_mut().flat_map(|query| &mut query.candidates);
+        let strategies = candidates
+            .filter_map(|candidate| if let Candidate::Strategy(strategy) = candidate { Some(strategy) } else { None });
+        if strategies.map(|strategy| strategy.vary(varied)).filter(|is_used| *is_used).count() == 0 {
+            refuse!("--sweep varies `{0}`, which is not being run; add --strategy {0}", varied.remedy);
+        }
+        Ok(())
+    }
+
+    /// Refuses, before anything is generated, a query whose tables alone would not fit.
+    pub fn check_tables_fit(&self, memory: u64) -> Result<()> {
+        for program in self.programs() {
+            let mut bytes = 0.0;
+            for scan in program.plan.scans() {
+                bytes += scan.rows as f64 * size::row_width(&scan.read);
+                for text in scan.read.iter().filter(|field| field.ty == Type::String) {
+                    bytes += self.dataset.text_bytes(&scan.table, &text.name)? as f64;
+                }
+            }
+            let tables = program.plan.scans().map(|scan| &scan.table).unique().join(", ");
+            let rows = program.plan.scans().map(|scan| scan.rows as f64).sum();
+            size::check(&format!("a query over {tables} reads"), rows, bytes, memory)?;
+        }
+        Ok(())
+    }
+
     pub fn tables_read(&self) -> HashSet<String> {
+        self.programs().flat_map(|program| program.plan.scans()).map(|scan| scan.table.clone()).collect()
+    }
+
+    /// The queries and their rewrites.
+    fn programs(&self) -> impl Iterator<Item = &Program> {
         let rewrites =
             self.queries.iter().flat_map(|query| &query.candidates).filter_map(|candidate| match candidate {
                 Candidate::Rewrite(_, program) => Some(&**program),
                 Candidate::Strategy(_) => None,
             });
-        self.queries
-            .iter()
-            .map(|query| &query.program)
-            .chain(rewrites)
-            .flat_map(|program| program.plan.scans())
-            .map(|scan| scan.table.clone())
-            .collect()
+        self.queries.iter().map(|query| &query.program).chain(rewrites)
     }
 
     pub fn setting<'s>(&self, census: &'s Census<'s>) -> Setting<'s> {
         let shrunk =
             self.dataset.tables.iter().filter(|table| table.spec.scale < 1.0).map(|table| table.name.clone()).collect();
-        Setting { on_spark: false, census, cluster: self.cluster, shrunk, size_factor: self.scenario.scale.recip().max(1.0) }
+        Setting {
+            on_spark: self.on_spark,
+            census,
+            cluster: self.cluster,
+            shrunk,
+            size_factor: self.scenario.scale.recip().max(1.0),
+        }
     }
 }
 
@@ -151,5 +206,9 @@ const ALL: &str = "all";
 
 /// The strategy of this name, or every one.
 fn expand(name: &str) -> Result<Vec<Strategy>, String> {
-    if name == ALL { strategy::names().map(str::parse).collect() } else { Ok(vec![name.parse()?]) }
+    if name == ALL {
+        strategy::names().filter(|name| *name != SPARK_DEFAULT).map(str::parse).collect()
+    } else {
+        Ok(vec![name.parse()?])
+    }
 }

@@ -1,6 +1,7 @@
 //! Tables in files: finding them, cutting them into splits, and reading.
 
 mod csv;
+pub mod events;
 pub mod hive;
 mod parquet;
 
@@ -23,25 +24,33 @@ pub struct Table {
     /// The files' columns, then those that the folders' names give.
     pub columns: Vec<(String, Type)>,
     pub rows: u64,
+    /// What the files are under.
+    pub root: PathBuf,
     files: Vec<File>,
 }
 
 #[derive(Debug)]
 struct File {
- path: PathBuf,
- body: Body,
- /// The rows and bytes of each row group.
- groups: Vec<(u64, u64)>,
- partition: Vec<(String, Value)>,
+    path: PathBuf,
+    body: Body,
+    /// The rows and bytes of each row group.
+    groups: Vec<(u64, u64)>,
+    partition: Vec<(String, Value)>,
 }
 
 #[derive(Debug)]
-enum Body { Parquet(Box<parquet::File>), Csv(csv::File) }
+enum Body {
+    Parquet(Box<parquet::File>),
+    Csv(csv::File),
+}
 
 impl Body {
- fn columns(&self) -> &[(String, Type)] {
-  match self { Self::Parquet(file) => &file.columns, Self::Csv(file) => &file.columns }
- }
+    fn columns(&self) -> &[(String, Type)] {
+        match self {
+            Self::Parquet(file) => &file.columns,
+            Self::Csv(file) => &file.columns,
+        }
+    }
 }
 
 /// What one task reads: row groups, each by its file and its place there.
@@ -51,30 +60,46 @@ pub struct Split(Vec<(usize, usize)>);
 impl Table {
     /// Opens a file, a folder or a glob, which if relative starts from `base`.
     pub fn open(base: &Path, pattern: &str, options: &CsvOptions, workers: Workers) -> Result<Self> {
- let (root, paths) = find(base, pattern)?;
- match (paths.iter().find(|path| parquet::File::is_one(path)), paths.iter().find(|path| !parquet::File::is_one(path))) {
-  (Some(parquet), Some(other)) => refuse!("{} is Parquet and {} is not; name the table's files with a glob", parquet.display(), other.display()),
-  (Some(_), None) => Self::of_parquet(&root, paths, &[]),
-  (None, _) => Self::new(&root, csv::open(&paths, options, workers)?.into_iter().map(Body::Csv).collect(), paths, &[]),
- }
-}
+        let (root, paths) = find(base, pattern)?;
+        match (
+            paths.iter().find(|path| parquet::File::is_one(path)),
+            paths.iter().find(|path| !parquet::File::is_one(path)),
+        ) {
+            (Some(parquet), Some(other)) => refuse!(
+                "{} is Parquet and {} is not; name the table's files with a glob",
+                parquet.display(),
+                other.display()
+            ),
+            (Some(_), None) => Self::of_parquet(&root, paths, &[]),
+            (None, _) => {
+                Self::new(&root, csv::open(&paths, options, workers)?.into_iter().map(Body::Csv).collect(), paths, &[])
+            }
+        }
+    }
 
-pub fn of_parquet(root: &Path, paths: Vec<PathBuf>, declared: &[(String, Type)]) -> Result<Self> {
- let open = |path: &PathBuf| contain(|| Ok(Body::Parquet(parquet::File::open(path)?.into()))).map_err(|cause| Error::reading(path, cause));
- Self::new(root, paths.iter().map(open).try_collect()?, paths, declared)
-}
+    pub fn of_parquet(root: &Path, paths: Vec<PathBuf>, declared: &[(String, Type)]) -> Result<Self> {
+        let open = |path: &PathBuf| {
+            contain(|| Ok(Body::Parquet(parquet::File::open(path)?.into())))
+                .map_err(|cause| Error::reading(path, cause))
+        };
+        Self::new(root, paths.iter().map(open).try_collect()?, paths, declared)
+    }
 
-/// Folders between `root` and the files may be partitions. Their types are inferred unless `declared`.
-fn new(root: &Path, bodies: Vec<Body>, paths: Vec<PathBuf>, declared: &[(String, Type)]) -> Result<Self> {
- let (partition_columns, partitions) = hive::partitions(root, &paths, declared)?;
- let file = |(path, body, partition): (PathBuf, Body, Vec<Value>)| File {
-  groups: match &body { Body::Parquet(file) => file.row_groups().collect(), Body::Csv(file) => file.chunks() },
-  partition: partition_columns.iter().map(|(name, _)| name.clone()).zip(partition).collect(),
-  path, body,
- };
- let files = itertools::izip!(paths, bodies, partitions).map(file).collect_vec();
- let mut columns = files.first().map_or(declared, |first| first.body.columns()).to_vec();
-for file in &files {
+    /// Folders between `root` and the files may be partitions. Their types are inferred unless `declared`.
+    fn new(root: &Path, bodies: Vec<Body>, paths: Vec<PathBuf>, declared: &[(String, Type)]) -> Result<Self> {
+        let (partition_columns, partitions) = hive::partitions(root, &paths, declared)?;
+        let file = |(path, body, partition): (PathBuf, Body, Vec<Value>)| File {
+            groups: match &body {
+                Body::Parquet(file) => file.row_groups().collect(),
+                Body::Csv(file) => file.chunks(),
+            },
+            partition: partition_columns.iter().map(|(name, _)| name.clone()).zip(partition).collect(),
+            path,
+            body,
+        };
+        let files = itertools::izip!(paths, bodies, partitions).map(file).collect_vec();
+        let mut columns = files.first().map_or(declared, |first| first.body.columns()).to_vec();
+        for file in &files {
             let lacks = |ours: &[(String, Type)], theirs: &[(String, Type)]| {
                 theirs.iter().find(|column| !ours.contains(column)).cloned()
             };
@@ -90,6 +115,7 @@ for file in &files {
         columns.extend(partition_columns);
         Ok(Self {
             columns,
+            root: root.to_owned(),
             rows: files.iter().flat_map(|file| &file.groups).map(|(rows, _)| rows).sum(),
             files,
         })
@@ -124,34 +150,45 @@ for file in &files {
     }
 
     /// One for each row group.
-pub fn smallest_splits(&self) -> Vec<Split> { self.pieces().map(|(piece, _)| Split(vec![piece])).collect() }
+    pub fn smallest_splits(&self) -> Vec<Split> {
+        self.pieces().map(|(piece, _)| Split(vec![piece])).collect()
+    }
 
-/// Each file's path and rows.
-pub fn files(&self) -> impl Iterator<Item = (&Path, u64)> {
- self.files.iter().map(|file| (file.path.as_path(), file.groups.iter().map(|(rows, _)| rows).sum()))
-}
+    /// Each file's path and rows.
+    pub fn files(&self) -> impl Iterator<Item = (&Path, u64)> {
+        self.files.iter().map(|file| (file.path.as_path(), file.groups.iter().map(|(rows, _)| rows).sum()))
+    }
 
-pub fn is_parquet(&self) -> bool { self.files.iter().all(|file| matches!(file.body, Body::Parquet(_))) }
+    pub fn is_parquet(&self) -> bool {
+        self.files.iter().all(|file| matches!(file.body, Body::Parquet(_)))
+    }
 
-pub fn partition_columns(&self) -> Vec<String> { self.files.iter().take(1).flat_map(|file| &file.partition).map(|(name, _)| name.clone()).collect() }
+    pub fn partition_columns(&self) -> Vec<String> {
+        self.files.iter().take(1).flat_map(|file| &file.partition).map(|(name, _)| name.clone()).collect()
+    }
 
-/// About what a column's values take, uncompressed.
-pub fn bytes_of(&self, name: &str) -> u64 {
- let own = |file: &File| match &file.body { Body::Parquet(file) => file.bytes_of(name), Body::Csv(file) => file.bytes_of(name) };
- self.files.iter().map(own).sum()
-}
+    /// About what a column's values take, uncompressed.
+    pub fn bytes_of(&self, name: &str) -> u64 {
+        let own = |file: &File| match &file.body {
+            Body::Parquet(file) => file.bytes_of(name),
+            Body::Csv(file) => file.bytes_of(name),
+        };
+        self.files.iter().map(own).sum()
+    }
 
-/// The column of this name, in whatever case.
-pub fn column(&self, name: &str) -> Result<(String, Type)> {
- let same = self.columns.iter().filter(|(known, _)| known.to_lowercase() == name.to_lowercase());
- match same.find_or_first(|(known, _)| known == name) {
-  Some((_, Type::Other(ty))) => refuse!("the column `{name}` has the type {ty}, which is not supported"),
-  Some(column) => Ok(column.clone()),
-  None => refuse!("there is no column `{name}`; {}", suggest(name, self.columns.iter().map(|(known, _)| known))),
- }
-}
+    /// The column of this name, in whatever case.
+    pub fn column(&self, name: &str) -> Result<(String, Type)> {
+        let same = self.columns.iter().filter(|(known, _)| known.to_lowercase() == name.to_lowercase());
+        match same.find_or_first(|(known, _)| known == name) {
+            Some((_, Type::Other(ty))) => refuse!("the column `{name}` has the type {ty}, which is not supported"),
+            Some(column) => Ok(column.clone()),
+            None => {
+                refuse!("there is no column `{name}`; {}", suggest(name, self.columns.iter().map(|(known, _)| known)))
+            }
+        }
+    }
 
-/// For files that cannot be split.
+    /// For files that cannot be split.
     pub fn split_by_file(&self) -> Vec<Split> {
         self.splits_by(|((file, _), _)| *file as u64)
     }
@@ -186,23 +223,30 @@ impl File {
     fn read(&self, group: usize, name: &str, ty: &Type) -> Result<Series> {
         match self.partition.iter().find(|(partition, _)| partition == name) {
             Some((_, value)) => {
-                Ok(series::from_values(std::slice::from_ref(value), ty)?.new_from_index(0, self.groups[group].0 as usize))
+                Ok(series::from_values(std::slice::from_ref(value), ty)?
+                    .new_from_index(0, self.groups[group].0 as usize))
             }
-            None => contain(|| match &self.body { Body::Parquet(file) => file.read(&self.path, group, name, ty), Body::Csv(file) => file.read(group, name) })
-                .map_err(|cause| Error::reading(&self.path, cause)),
+            None => contain(|| match &self.body {
+                Body::Parquet(file) => file.read(&self.path, group, name, ty),
+                Body::Csv(file) => file.read(group, name),
+            })
+            .map_err(|cause| Error::reading(&self.path, cause)),
         }
     }
 }
 
 /// Whether only Spark can read this path.
 pub fn is_uri(path: &str) -> bool {
- path.split_once(":/").is_some_and(|(scheme, _)| scheme.len() > 1 && scheme.chars().all(|letter| letter.is_ascii_alphanumeric()))
+    path.split_once(":/")
+        .is_some_and(|(scheme, _)| scheme.len() > 1 && scheme.chars().all(|letter| letter.is_ascii_alphanumeric()))
 }
 
 /// The folder that the files are under, and the files in order.
 fn find(base: &Path, pattern: &str) -> Result<(PathBuf, Vec<PathBuf>)> {
-    if is_uri(pattern) { refuse!("only Spark reads a URI; copy the files here, or use `run --engine spark`"); }
-let path = base.join(pattern);
+    if is_uri(pattern) {
+        refuse!("only Spark reads a URI; copy the files here, or use `run --engine spark`");
+    }
+    let path = base.join(pattern);
     let is_glob = |text: &str| text.contains(['*', '?', '[']);
     let mut files = Vec::new();
     let root = if path.exists() || !is_glob(pattern) {

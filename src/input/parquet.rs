@@ -40,19 +40,22 @@ impl File {
     }
 
     /// By its name, or else its first bytes.
-pub fn is_one(path: &Path) -> bool {
- let mut magic = [0; 4];
- let is_named = path.extension().is_some_and(|ending| ending == "parquet" || ending == "parq" || ending == "pq");
- is_named || (std::fs::File::open(path).and_then(|file| file.read_exact_at(&mut magic, 0)).is_ok() && magic == *b"PAR1")
-}
+    pub fn is_one(path: &Path) -> bool {
+        let mut magic = [0; 4];
+        let is_named = path.extension().is_some_and(|ending| ending == "parquet" || ending == "parq" || ending == "pq");
+        is_named
+            || (std::fs::File::open(path).and_then(|file| file.read_exact_at(&mut magic, 0)).is_ok()
+                && magic == *b"PAR1")
+    }
 
-/// A column's bytes before compression.
-pub fn bytes_of(&self, name: &str) -> u64 {
- let chunks = self.metadata.row_groups.iter().flat_map(|group| group.columns_under_root_iter(name).into_iter().flatten());
- chunks.map(|chunk| chunk.uncompressed_size().max(0) as u64).sum()
-}
+    /// A column's bytes before compression.
+    pub fn bytes_of(&self, name: &str) -> u64 {
+        let chunks =
+            self.metadata.row_groups.iter().flat_map(|group| group.columns_under_root_iter(name).into_iter().flatten());
+        chunks.map(|chunk| chunk.uncompressed_size().max(0) as u64).sum()
+    }
 
-/// The rows and stored bytes of each.
+    /// The rows and stored bytes of each.
     pub fn row_groups(&self) -> impl Iterator<Item = (u64, u64)> {
         self.metadata.row_groups.iter().map(|group| (group.num_rows() as u64, group.compressed_size() as u64))
     }

@@ -3,8 +3,22 @@
 use crate::data::{Type, Value};
 
 const JUNK: &[&str] = &[
-    "", "-", "0", "-1", "n/a", "na", "nan", "none", "null", "nil", "\\n", "undefined", "unknown", "default",
-    "1970-01-01", "9999-12-31",
+    "",
+    "-",
+    "0",
+    "-1",
+    "n/a",
+    "na",
+    "nan",
+    "none",
+    "null",
+    "nil",
+    "\\n",
+    "undefined",
+    "unknown",
+    "default",
+    "1970-01-01",
+    "9999-12-31",
 ];
 
 /// Whether a value from a record is null or a stand-in for it.

@@ -106,7 +106,9 @@ fn cells<'a>(values: &'a Vector, ty: &Type) -> Cells<'a> {
         !texts.bytes().iter().fold(false, |any, byte| any | special(byte)) && texts.iter().all(|text| !text.is_empty())
     };
     match (&values.data, ty) {
-        (Data::Ints(numbers), Type::Int8 | Type::Int16 | Type::Int32 | Type::Int64 | Type::Decimal(_, 0)) => Cells::Integers(numbers),
+        (Data::Ints(numbers), Type::Int8 | Type::Int16 | Type::Int32 | Type::Int64 | Type::Decimal(_, 0)) => {
+            Cells::Integers(numbers)
+        }
         (Data::Ints(digits), Type::Decimal(_, scale)) => Cells::Decimals(digits, *scale),
         (Data::Ints(days), Type::Date) => Cells::Dates(days),
         (Data::Ints(micros), Type::Timestamp) => Cells::Timestamps(micros),

@@ -36,7 +36,8 @@ pub fn encode(numbers: &[i64], buffer: &mut Vec<u8>) {
             *width = (u64::BITS - miniblock.iter().fold(0, |all, excess| all | excess).leading_zeros()) as u8;
         }
         buffer.extend_from_slice(&widths);
-        for (width, miniblock) in widths.into_iter().zip(excess.chunks_exact(MINIBLOCK)).filter(|(width, _)| *width > 0) {
+        for (width, miniblock) in widths.into_iter().zip(excess.chunks_exact(MINIBLOCK)).filter(|(width, _)| *width > 0)
+        {
             let start = buffer.len();
             buffer.resize(start + usize::from(width) * MINIBLOCK / 8, 0);
             bitpacked::encode(miniblock, width.into(), &mut buffer[start..]);

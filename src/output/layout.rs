@@ -89,4 +89,3 @@ impl Layout {
         self.spans.iter().map(|span| span.rows.end - span.rows.start).sum()
     }
 }
-

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Format, Shard};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::generate::{Dataset, Table};
 use crate::scenario::Scenario;
 
@@ -57,7 +58,7 @@ pub struct FileEntry {
 }
 
 impl TableEntry {
-    pub(super) fn new(scenario: &Scenario, dataset: &Dataset, table: &Table, format: Format) -> Self {
+    pub(crate) fn new(scenario: &Scenario, dataset: &Dataset, table: &Table, format: Format) -> Self {
         Self {
             name: table.name.clone(),
             rows: 0,
@@ -81,18 +82,23 @@ impl Manifest {
         Self { version: VERSION, shard: (shard != Shard::WHOLE).then_some(shard), tables }
     }
 
-    /// Reads one. Files are removed on a manifest's word, so each must lie inside its table's folder.
+    pub(crate) fn whole(tables: Vec<TableEntry>) -> Self {
+        Self::new(Shard::WHOLE, tables)
+    }
+
+    /// Reads one.
     pub fn read(path: &Path) -> Result<Self> {
-        let manifest: Self = crate::files::read_json(path, "a manifest", VERSION)?;
-let inside = |table: &TableEntry, file: &Path| {
+        Self::parse(&files::read_text(path, files::MAX_JSON_BYTES)?, path)
+    }
+
+    /// Files are removed on a manifest's word, so each must lie inside its table's folder.
+    pub(crate) fn parse(text: &str, path: &Path) -> Result<Self> {
+        let manifest: Self = files::parse_json(text, path, "a manifest", VERSION)?;
+        let inside = |table: &TableEntry, file: &Path| {
             file.components().all(|part| matches!(part, Component::Normal(_)))
                 && file.parent().is_some_and(|folder| folder.iter().next() == Some(table.name.as_ref()))
         };
-        if !manifest
-            .tables
-            .iter()
-            .all(|table| table.files.iter().all(|file| inside(table, Path::new(&file.path))))
-        {
+        if !manifest.tables.iter().all(|table| table.files.iter().all(|file| inside(table, Path::new(&file.path)))) {
             Err(Error::reading(path, "it lists a file outside its table's folder"))
         } else {
             Ok(manifest)

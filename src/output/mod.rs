@@ -1,6 +1,7 @@
 //! Generated tables to files.
 
-mod csv; mod delta;
+mod csv;
+mod delta;
 mod layout;
 mod manifest;
 mod parquet;
@@ -95,6 +96,18 @@ pub struct GenerateOptions {
     pub workers: Workers,
 }
 
+impl GenerateOptions {
+    pub(crate) fn compression(&self) -> Result<Compression> {
+        match (self.format, self.compression) {
+            (Format::Csv, Some(Compression::Snappy | Compression::Lz4)) => {
+                refuse!("CSV can be compressed with gzip or zstd")
+            }
+            (Format::Csv, chosen) => Ok(chosen.unwrap_or(Compression::None)),
+            (Format::Parquet, chosen) => Ok(chosen.unwrap_or(Compression::Snappy)),
+        }
+    }
+}
+
 /// Writes a scenario's generated tables under `out`, whole or not at all.
 pub fn generate(
     scenario: &Scenario,
@@ -115,7 +128,7 @@ pub(crate) fn write(
     progress: &dyn Progress,
 ) -> Result<Manifest> {
     let tables = chosen(dataset, &options.tables)?;
-    let encoding = table::Encoding::new(options.format, options.compression)?;
+    let encoding = table::Encoding::new(options)?;
     let shard = options.shard.unwrap_or(Shard::WHOLE);
     let entries = tables.iter().map(|table| TableEntry::new(scenario, dataset, table, options.format)).collect_vec();
     let mut manifest = Manifest::new(shard, entries);

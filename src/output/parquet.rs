@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use multiversion::multiversion;
-use polars_parquet::parquet::encoding::hybrid_rle::{Encoder, bitpacked_encode};
 use polars_parquet::parquet::encoding::Encoding;
+use polars_parquet::parquet::encoding::hybrid_rle::{Encoder, bitpacked_encode};
 use polars_parquet::parquet::error::ParquetError;
 use polars_parquet::parquet::metadata::{Descriptor, SchemaDescriptor};
 use polars_parquet::parquet::page::{CompressedPage, DataPage, DataPageHeader, DataPageHeaderV1, DictPage, Page};
@@ -38,8 +38,9 @@ fn schema(columns: &[Arc<Column>]) -> Result<SchemaDescriptor> {
         let (physical, annotations) = match column.ty {
             Type::Bool => (PhysicalType::Boolean, None),
             Type::Int8 => (PhysicalType::Int32, Some((Converted::Int8, Logical::Integer(IntegerType::Int8)))),
-Type::Int16 => (PhysicalType::Int32, Some((Converted::Int16, Logical::Integer(IntegerType::Int16)))),
-Type::Int32 => (PhysicalType::Int32, None), Type::Float32 => (PhysicalType::Float, None),
+            Type::Int16 => (PhysicalType::Int32, Some((Converted::Int16, Logical::Integer(IntegerType::Int16)))),
+            Type::Int32 => (PhysicalType::Int32, None),
+            Type::Float32 => (PhysicalType::Float, None),
             Type::Float64 => (PhysicalType::Double, None),
             Type::String => (PhysicalType::ByteArray, Some((Converted::Utf8, Logical::String))),
             Type::Date => (PhysicalType::Int32, Some((Converted::Date, Logical::Date))),
@@ -202,13 +203,7 @@ impl Chunk {
         Ok(())
     }
 
-    
-    
-    fn write_values(
-        &mut self,
-        values: &Vector,
-        buffer: &mut Vec<u8>,
-    ) -> Result<(Encoding, Ends)> {
+    fn write_values(&mut self, values: &Vector, buffer: &mut Vec<u8>) -> Result<(Encoding, Ends)> {
         let texts = || (0..values.len()).map(|index| values.text(index));
         let ends = texts()
             .take(if self.sorted { usize::MAX } else { 0 })
@@ -223,8 +218,10 @@ impl Chunk {
                 return Ok(write_integers(numbers, if physical == PhysicalType::Int32 { 4 } else { 8 }, buffer));
             }
             (Data::Wide(numbers), _) => buffer.extend(numbers.iter().flat_map(|number| number.to_be_bytes())),
-            (Data::Floats(numbers), PhysicalType::Float) => buffer.extend(numbers.iter().flat_map(|number| (*number as f32).to_le_bytes())),
-(Data::Floats(numbers), _) => buffer.extend(numbers.iter().flat_map(|number| number.to_le_bytes())),
+            (Data::Floats(numbers), PhysicalType::Float) => {
+                buffer.extend(numbers.iter().flat_map(|number| (*number as f32).to_le_bytes()))
+            }
+            (Data::Floats(numbers), _) => buffer.extend(numbers.iter().flat_map(|number| number.to_le_bytes())),
             (Data::Coded(codes, list), _) if self.adopts(list)? => {
                 let width = (list.len().max(2) - 1).ilog2() + 1;
                 buffer.push(width as u8);

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::layout::{Layout, Span};
-use super::{Compression, FileEntry, Format, csv, parquet, sort};
-use crate::error::{Error, Result, refuse};
+use super::{Compression, FileEntry, Format, GenerateOptions, csv, parquet, sort};
+use crate::error::{Error, Result};
 use crate::generate::{self, Column, Table};
 use crate::parallel::Workers;
 use crate::progress::Progress;
@@ -25,13 +25,8 @@ pub struct Encoding {
 }
 
 impl Encoding {
-    pub fn new(format: Format, compression: Option<Compression>) -> Result<Self> {
-        let compression =
-            compression.unwrap_or(if format == Format::Parquet { Compression::Snappy } else { Compression::None });
-        if format == Format::Csv && matches!(compression, Compression::Snappy | Compression::Lz4) {
-            refuse!("CSV can be compressed with gzip or zstd");
-        }
-        Ok(Self { format, compression })
+    pub fn new(options: &GenerateOptions) -> Result<Self> {
+        Ok(Self { format: options.format, compression: options.compression()? })
     }
 
     fn extension(self) -> &'static str {

@@ -65,7 +65,8 @@ pub enum Comparison {
 }
 
 #[expect(clippy::wrong_self_convention, reason = "`is_null` builds SQL's IS NULL")]
-impl Expr { pub fn new(op: Op, args: impl Into<Vec<Expr>>, ty: Type) -> Self {
+impl Expr {
+    pub fn new(op: Op, args: impl Into<Vec<Expr>>, ty: Type) -> Self {
         Self { op, args: args.into(), ty }
     }
 

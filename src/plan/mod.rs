@@ -76,8 +76,9 @@ pub struct Program {
     pub insert: Option<String>,
     pub partitions: usize,
     pub adaptive: Option<Adaptive>,
-/// Whether Spark plans it as it likes, with none of the settings that hold it to this plan.
-pub spark_defaults: bool, }
+    /// Whether Spark plans it as it likes, with none of the settings that hold it to this plan.
+    pub spark_defaults: bool,
+}
 
 impl Program {
     pub fn new(plan: Plan, partitions: usize) -> Self {

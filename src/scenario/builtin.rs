@@ -6,8 +6,18 @@ macro_rules! scenarios {
 
 /// Each one's name and text.
 pub const ALL: &[(&str, &str)] = scenarios![
-    "burst-merchant", "wrong-salting", "zipf-keys", "null-heavy", "junk-defaults", "bot-traffic", "hot-both-sides",
-    "colliding-keys", "uneven-files", "wide-rows", "shop", "orders",
+    "burst-merchant",
+    "wrong-salting",
+    "zipf-keys",
+    "null-heavy",
+    "junk-defaults",
+    "bot-traffic",
+    "hot-both-sides",
+    "colliding-keys",
+    "uneven-files",
+    "wide-rows",
+    "shop",
+    "orders",
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {

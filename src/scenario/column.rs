@@ -59,19 +59,33 @@ pub struct Definition {
 
 #[derive(Debug, Clone)]
 pub enum Source {
-    Sequence { start: Option<Literal>, step: Option<Literal> },
-    Range { low: Literal, high: Literal, hourly: Option<Vec<f64>> },
+    Sequence {
+        start: Option<Literal>,
+        step: Option<Literal>,
+    },
+    Range {
+        low: Literal,
+        high: Literal,
+        hourly: Option<Vec<f64>>,
+    },
     Values(Vec<Literal>),
     Shares(Vec<(Literal, Share)>),
     Ref(Literal),
     NumberWithin(Literal),
     Lookup(Literal),
-    Law { law: Law, min: Option<f64>, max: Option<f64> },
+    Law {
+        law: Law,
+        min: Option<f64>,
+        max: Option<f64>,
+    },
     /// Quantiles of dates or timestamps, as days or microseconds.
-Times(Vec<f64>, Type),
-Fake(Literal),
+    Times(Vec<f64>, Type),
+    Fake(Literal),
     Pattern(Literal),
-    Text { shortest: u64, longest: u64 },
+    Text {
+        shortest: u64,
+        longest: u64,
+    },
     Expr(Literal),
 }
 
@@ -118,10 +132,10 @@ pub enum Shape {
 /// Neighbouring keys that have the same number of rows.
 #[derive(Debug, Clone, Copy)]
 pub struct Frequency {
- pub rows_each: f64,
- pub keys: u64,
- /// The first one's place in the source, from 0.
- pub first: u64,
+    pub rows_each: f64,
+    pub keys: u64,
+    /// The first one's place in the source, from 0.
+    pub first: u64,
 }
 
 impl Definition {
@@ -137,7 +151,9 @@ impl Definition {
         let names: Vec<_> = SOURCES.iter().map(|(name, _)| *name).collect();
         let (name, value) = match fields.among(&names)[..] {
             [] => {
-                return Err(node.place().error("this column has no source", format!("add one: {}", suggest("", names))));
+                return Err(node
+                    .place()
+                    .error("this column has no source", format!("add one: {}", suggest("", names))));
             }
             [source] => source,
             [(first, _), (second, _), ..] => {
@@ -234,21 +250,24 @@ fn read_source(name: &str, node: &Node, column: &Fields) -> Result<Source> {
         }
         "quantiles" => {
             let time = match node.list()?.first() {
- Some(Node::Scalar(Literal { ty: ty @ (Type::Date | Type::Timestamp), .. })) => Some(ty.clone()),
- _ => None,
-};
-let point = |node: &Node| match &time {
- Some(ty) => Ok(node.literal()?.value(ty)?.ordinal().unwrap_or_default() as f64),
- None => node.number(),
-};
-let points: Vec<_> = node.list()?.iter().map(point).try_collect()?;
+                Some(Node::Scalar(Literal { ty: ty @ (Type::Date | Type::Timestamp), .. })) => Some(ty.clone()),
+                _ => None,
+            };
+            let point = |node: &Node| match &time {
+                Some(ty) => Ok(node.literal()?.value(ty)?.ordinal().unwrap_or_default() as f64),
+                None => node.number(),
+            };
+            let points: Vec<_> = node.list()?.iter().map(point).try_collect()?;
             let rising = points.len() >= 2 && points.is_sorted();
             node.place().ensure(
                 rising,
                 "quantiles are two or more numbers in rising order",
                 "start with the least value and end with the greatest",
             )?;
-            match time { Some(ty) => Source::Times(points, ty), None => Source::Law { law: Law::Quantiles(points), min: None, max: None } }
+            match time {
+                Some(ty) => Source::Times(points, ty),
+                None => Source::Law { law: Law::Quantiles(points), min: None, max: None },
+            }
         }
         law => read_law(law, node)?,
     })
@@ -312,7 +331,7 @@ fn read_shape(fields: &Fields) -> Result<Option<(Shape, Place)>> {
         }
         ("zipf", _) => Shape::Zipf(node.weight()?),
         ("frequencies", _) => Shape::Frequencies(read_frequencies(node)?),
-("unique", Node::List(..)) => Shape::Unique(node.names()?),
+        ("unique", Node::List(..)) => Shape::Unique(node.names()?),
         ("unique", _) => node.truth().map(|_| Shape::Unique(Vec::new()))?,
         _ => node.truth().map(|_| Shape::Even)?,
     };
@@ -321,30 +340,34 @@ fn read_shape(fields: &Fields) -> Result<Option<(Shape, Place)>> {
 
 /// In the order of their keys: the heaviest first, unless each says where it starts.
 fn read_frequencies(node: &Node) -> Result<Vec<Frequency>> {
- let entry = |entry: &Node| {
-  let ([rows_each, keys], first) = match entry.list()? {
-   [rows_each, keys, first] => ([rows_each, keys], Some(first.count(1..=MAX_ROWS)? - 1)),
-   _ => (entry.pair("[1000, 5] for five keys with a thousand rows each")?, None),
-  };
-  Ok((first, rows_each.positive()?, keys.count(1..=MAX_ROWS)?))
- };
- let (mut entries, place) = (node.list()?.iter().map(entry).collect::<Result<Vec<_>>>()?, node.place());
- place.ensure(!entries.is_empty(), "there are no frequencies", "write [[rows_each, keys], …]")?;
- let alike = entries.iter().map(|(first, ..)| first.is_some()).all_equal();
- place.ensure(alike, "only some of these say where their keys start", "give all of them a third number, or none")?;
- entries.sort_by(|left, right| left.0.cmp(&right.0).then(right.1.total_cmp(&left.1)));
- let (mut frequencies, mut next) = (Vec::new(), 0u64);
- for (first, rows_each, keys) in entries {
-  let first = first.unwrap_or(next);
-  place.ensure(first >= next, format!("key number {} is given two frequencies", first + 1), "keep one")?;
-  next = first.saturating_add(keys);
-  frequencies.push(Frequency { rows_each, keys, first });
- }
- Ok(frequencies)
+    let entry = |entry: &Node| {
+        let ([rows_each, keys], first) = match entry.list()? {
+            [rows_each, keys, first] => ([rows_each, keys], Some(first.count(1..=MAX_ROWS)? - 1)),
+            _ => (entry.pair("[1000, 5] for five keys with a thousand rows each")?, None),
+        };
+        Ok((first, rows_each.positive()?, keys.count(1..=MAX_ROWS)?))
+    };
+    let (mut entries, place) = (node.list()?.iter().map(entry).collect::<Result<Vec<_>>>()?, node.place());
+    place.ensure(!entries.is_empty(), "there are no frequencies", "write [[rows_each, keys], …]")?;
+    let alike = entries.iter().map(|(first, ..)| first.is_some()).all_equal();
+    place.ensure(alike, "only some of these say where their keys start", "give all of them a third number, or none")?;
+    entries.sort_by(|left, right| left.0.cmp(&right.0).then(right.1.total_cmp(&left.1)));
+    let (mut frequencies, mut next) = (Vec::new(), 0u64);
+    for (first, rows_each, keys) in entries {
+        let first = first.unwrap_or(next);
+        place.ensure(first >= next, format!("key number {} is given two frequencies", first + 1), "keep one")?;
+        next = first.saturating_add(keys);
+        frequencies.push(Frequency { rows_each, keys, first });
+    }
+    Ok(frequencies)
 }
 
 fn read_type(node: &Node) -> Result<Type> {
-    const NAMES: [(&str, Type); 10] = [ ("bool", Type::Bool), ("int8", Type::Int8), ("int16", Type::Int16), ("float32", Type::Float32),
+    const NAMES: [(&str, Type); 10] = [
+        ("bool", Type::Bool),
+        ("int8", Type::Int8),
+        ("int16", Type::Int16),
+        ("float32", Type::Float32),
         ("int32", Type::Int32),
         ("int64", Type::Int64),
         ("float64", Type::Float64),

@@ -9,7 +9,6 @@ mod quantity;
 mod schema;
 mod table;
 
-
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -54,7 +53,9 @@ pub struct Overrides {
 #[derive(Debug, Clone)]
 pub struct Scenario {
     pub(crate) name: String,
-    pub(crate) path: PathBuf, pub(crate) overrides: Overrides, pub(crate) text: String,
+    pub(crate) path: PathBuf,
+    pub(crate) overrides: Overrides,
+    pub(crate) text: String,
     pub(crate) description: String,
     pub(crate) seed: u64,
     pub(crate) scale: f64,
@@ -103,12 +104,14 @@ impl Scenario {
             }
         }
         Self::parse(&crate::files::read_text(path, MAX_BYTES)?, path, overrides)
-}
+    }
 
-/// The same text, under other overrides.
-pub(crate) fn with(&self, overrides: &Overrides) -> Result<Self> { Self::parse(&self.text, &self.path, overrides) }
+    /// The same text, under other overrides.
+    pub(crate) fn with(&self, overrides: &Overrides) -> Result<Self> {
+        Self::parse(&self.text, &self.path, overrides)
+    }
 
-/// Reads a scenario's text. `path` names it in errors, and its folder anchors `path` tables.
+    /// Reads a scenario's text. `path` names it in errors, and its folder anchors `path` tables.
     pub fn parse(text: &str, path: impl AsRef<Path>, overrides: &Overrides) -> Result<Self> {
         let path = path.as_ref();
         let scale = overrides.scale.unwrap_or(1.0);
@@ -146,7 +149,10 @@ pub(crate) fn with(&self, overrides: &Overrides) -> Result<Self> { Self::parse(&
         let base = path.parent().unwrap_or(Path::new(""));
         Ok(Self {
             name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
-            path: path.to_owned(), overrides: overrides.clone(), text: text.to_owned(), description: fields.optional("description", Node::literal)?.map(|literal| literal.text).unwrap_or_default(),
+            path: path.to_owned(),
+            overrides: overrides.clone(),
+            text: text.to_owned(),
+            description: fields.optional("description", Node::literal)?.map(|literal| literal.text).unwrap_or_default(),
             seed: overrides.seed.or(fields.optional("seed", |seed| seed.count(0..=u64::MAX))?).unwrap_or(0),
             scale,
             params: params.finish()?,
@@ -155,6 +161,16 @@ pub(crate) fn with(&self, overrides: &Overrides) -> Result<Self> { Self::parse(&
             cluster: fields.optional("cluster", Cluster::read)?.unwrap_or_default(),
             queries: queries.iter().map(|(name, node)| Query::read(name, node)).try_collect()?,
         })
+    }
+
+    /// With no table in partition folders, for a writer that makes its own.
+    pub(crate) fn flat(mut self) -> Self {
+        for table in &mut self.tables {
+            if let Content::Generated(spec) = &mut table.content {
+                spec.partition_by.clear();
+            }
+        }
+        self
     }
 
     /// What the scenario says it is.

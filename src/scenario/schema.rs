@@ -42,7 +42,9 @@ fn property(key: &str) -> (Value, &'static str) {
         "description" => (text, "What the scenario shows."),
         "seed" => (integer, "Another seed gives other rows of the same shape."),
         "params" => (map(&scalar), "Values written \"${name}\" elsewhere, which --set changes."),
-        "tables" => (map(&object(&[GENERATED_KEYS, STORED_KEYS].concat(), &[])), "Each is generated, or read from a path."),
+        "tables" => {
+            (map(&object(&[GENERATED_KEYS, STORED_KEYS].concat(), &[])), "Each is generated, or read from a path.")
+        }
         "cluster" => (object(CLUSTER_KEYS, &[]), "The cluster that times are modelled on."),
         "queries" => (map(&object(QUERY_KEYS, &["sql"])), "What `run` measures."),
 
@@ -61,7 +63,10 @@ fn property(key: &str) -> (Value, &'static str) {
         "partition_by" => (names, "Hive-style folders by these columns."),
         "sort_by" => (names, "Orders each file's rows."),
         "primary_key" => (names, "Columns that are unique together."),
-        "bursts" => (list(&object(&["name", "share", "set"], &["name", "share", "set"])), "Parts of the table with their own values."),
+        "bursts" => (
+            list(&object(&["name", "share", "set"], &["name", "share", "set"])),
+            "Parts of the table with their own values.",
+        ),
         "name" => (text, "What the burst is called."),
         "share" => (number, "\"5%\", 0.05 or \"575 rows\"."),
         "set" => (map(&either(&scalar, column)), "A value or a definition for each column that differs in the burst."),

@@ -15,7 +15,8 @@ const MAX_FILES: u64 = 100_000;
 
 pub(super) const GENERATED_KEYS: &[&str] =
     &["rows", "columns", "scale", "files", "partition_by", "sort_by", "primary_key", "bursts"];
-pub(super) const STORED_KEYS: &[&str] = &["path", "delimiter", "null_value", "encoding", "skip_rows", "decimal_comma", "no_header", "blank_rows"];
+pub(super) const STORED_KEYS: &[&str] =
+    &["path", "delimiter", "null_value", "encoding", "skip_rows", "decimal_comma", "no_header", "blank_rows"];
 
 #[derive(Debug, Clone)]
 pub struct Table {
@@ -34,7 +35,9 @@ pub struct Stored {
     /// What relative paths start from.
     pub base: PathBuf,
     /// A file, folder or glob.
-    pub path: Literal, pub csv: CsvOptions, }
+    pub path: Literal,
+    pub csv: CsvOptions,
+}
 
 #[derive(Debug, Clone)]
 pub struct Generated {
@@ -69,7 +72,14 @@ impl Table {
         super::check_folder_name(name)?;
         let fields = node.fields(&[GENERATED_KEYS, STORED_KEYS].concat())?;
         let (content, foreign) = match fields.get("path") {
-            Some(path) => (Content::Stored(Stored { base: base.to_owned(), path: path.literal()?, csv: read_csv_options(&fields)? }), GENERATED_KEYS),
+            Some(path) => (
+                Content::Stored(Stored {
+                    base: base.to_owned(),
+                    path: path.literal()?,
+                    csv: read_csv_options(&fields)?,
+                }),
+                GENERATED_KEYS,
+            ),
             None => (Content::Generated(Generated::read(&fields, scale)?), STORED_KEYS),
         };
         if let Some((key, _)) = fields.among(foreign).first() {
@@ -136,19 +146,21 @@ impl Generated {
 }
 
 fn read_csv_options(fields: &Fields) -> Result<CsvOptions> {
- fn word<T>(node: &Node, parse: fn(&str) -> Result<T, &'static str>) -> Result<T> {
-  parse(&node.literal()?.text).map_err(|expected| node.place().error(format!("expected {expected}"), ""))
- }
- let texts = |node: &Node| node.list().unwrap_or(std::slice::from_ref(node)).iter().map(|one| Ok(one.literal()?.text)).collect();
- Ok(CsvOptions {
-  delimiter: fields.optional("delimiter", |node| word(node, CsvOptions::parse_delimiter))?,
-  null_values: fields.optional("null_value", texts)?,
-  encoding: fields.optional("encoding", |node| word(node, CsvOptions::parse_encoding))?,
-  skip_rows: fields.optional("skip_rows", |node| node.count(0..=MAX_ROWS))?,
-  decimal_comma: fields.optional("decimal_comma", Node::truth)?,
-  no_header: fields.optional("no_header", Node::truth)?.unwrap_or(false),
-  keep_blank_rows: fields.optional("blank_rows", |node| word(node, CsvOptions::parse_blank_rows))?,
- })
+    fn word<T>(node: &Node, parse: fn(&str) -> Result<T, &'static str>) -> Result<T> {
+        parse(&node.literal()?.text).map_err(|expected| node.place().error(format!("expected {expected}"), ""))
+    }
+    let texts = |node: &Node| {
+        node.list().unwrap_or(std::slice::from_ref(node)).iter().map(|one| Ok(one.literal()?.text)).collect()
+    };
+    Ok(CsvOptions {
+        delimiter: fields.optional("delimiter", |node| word(node, CsvOptions::parse_delimiter))?,
+        null_values: fields.optional("null_value", texts)?,
+        encoding: fields.optional("encoding", |node| word(node, CsvOptions::parse_encoding))?,
+        skip_rows: fields.optional("skip_rows", |node| node.count(0..=MAX_ROWS))?,
+        decimal_comma: fields.optional("decimal_comma", Node::truth)?,
+        no_header: fields.optional("no_header", Node::truth)?.unwrap_or(false),
+        keep_blank_rows: fields.optional("blank_rows", |node| word(node, CsvOptions::parse_blank_rows))?,
+    })
 }
 
 fn read_columns(node: &Node, read: fn(&Node) -> Result<Definition>) -> Result<Vec<(Literal, Definition)>> {

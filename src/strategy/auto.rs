@@ -19,7 +19,11 @@ fn rewrite(node: &Plan, options: &Options, context: &mut Context) -> Rewritten {
     for (remedy, why) in choices(node, options, context)? {
         match (remedy.rewrite)(node, options, context) {
             Ok(plan) => {
-                context.notes.last_mut().into_iter().for_each(|note| *note += &format!(" (`{}`, since {why})", remedy.name));
+                context
+                    .notes
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|note| *note += &format!(" (`{}`, since {why})", remedy.name));
                 return Ok(plan);
             }
             Err(failure @ Declined::Failed(_)) => return Err(failure),
@@ -41,11 +45,13 @@ fn choices(node: &Plan, options: &Options, context: &Context) -> Result<Vec<(&'s
         if hot.keys.is_empty() && rows < LEAST_ROWS_A_KEY * keys {
             return Err("nearly every row has a key of its own, so there is nothing to combine".into());
         }
-        choices.push((&combined::REMEDY, format!("{} have {}", words::counted(rows, "row"), words::counted(keys, "key"))));
+        choices
+            .push((&combined::REMEDY, format!("{} have {}", words::counted(rows, "row"), words::counted(keys, "key"))));
     } else if shuffled_join(node).is_ok() {
         choices.push((&broadcast::REMEDY, "one side is under the broadcast limit".into()));
         if !hot.keys.is_empty() && hot.keys.iter().all(|(key, _)| key.iter().any(Value::is_null)) {
-            choices.push((&null_bypass::REMEDY, format!("no side can be broadcast, and null is {hot_share} of the rows")));
+            choices
+                .push((&null_bypass::REMEDY, format!("no side can be broadcast, and null is {hot_share} of the rows")));
         }
         choices.push((&salted::REMEDY, format!("no side can be broadcast, and hot keys are {hot_share} of the rows")));
     }

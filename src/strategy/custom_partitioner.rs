@@ -13,8 +13,13 @@ use crate::data::Value;
 use crate::keys::spark_hash;
 use crate::plan::{Aggregate, Distribution, Operator, Phase, Plan, Side, Window};
 
-pub(super) const REMEDY: Remedy =
-    Remedy { name: "custom-partitioner", options: &["keys"], needs: "shuffle of raw rows by key", lossy: false, rewrite };
+pub(super) const REMEDY: Remedy = Remedy {
+    name: "custom-partitioner",
+    options: &["keys"],
+    needs: "shuffle of raw rows by key",
+    lossy: false,
+    rewrite,
+};
 
 fn rewrite(node: &Plan, options: &Options, context: &mut Context) -> Rewritten {
     let shuffles_raw_rows = matches!(

@@ -131,7 +131,6 @@ impl Hot {
     }
 }
 
-
 /// Declines a node whose inputs cannot be computed once for each of two branches.
 pub fn may_repeat(node: &Plan) -> Result<(), Declined> {
     /// Each join that is split doubles the plan beneath it.

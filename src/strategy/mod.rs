@@ -20,7 +20,6 @@ mod salted;
 mod spark_default;
 mod split_distinct;
 
-
 use std::collections::HashSet;
 use std::str::FromStr;
 
@@ -34,7 +33,24 @@ use crate::plan::{Adaptive, Plan, Program, optimize};
 use crate::scenario::Cluster;
 
 /// In the order that they apply when combined: what removes work comes before what spreads it.
-const REMEDIES: &[&Remedy] = &[&repartition::REMEDY,&filter::REMEDY,&approx_distinct::REMEDY,&pre_aggregate::REMEDY,&local_top::REMEDY,&broadcast::REMEDY,&null_bypass::REMEDY,&hot_split::REMEDY,&split_distinct::REMEDY,&salted::REMEDY,&combined::REMEDY,&auto::REMEDY,&custom_partitioner::REMEDY,&rebalance::REMEDY,&adaptive::REMEDY,&spark_default::REMEDY];
+const REMEDIES: &[&Remedy] = &[
+    &repartition::REMEDY,
+    &filter::REMEDY,
+    &approx_distinct::REMEDY,
+    &pre_aggregate::REMEDY,
+    &local_top::REMEDY,
+    &broadcast::REMEDY,
+    &null_bypass::REMEDY,
+    &hot_split::REMEDY,
+    &split_distinct::REMEDY,
+    &salted::REMEDY,
+    &combined::REMEDY,
+    &auto::REMEDY,
+    &custom_partitioner::REMEDY,
+    &rebalance::REMEDY,
+    &adaptive::REMEDY,
+    &spark_default::REMEDY,
+];
 
 /// The query as written, with raw rows shuffled by key.
 pub const NAIVE: &str = "naive";
@@ -88,8 +104,8 @@ pub struct Setting<'a> {
     /// The tables that `--scale` shrank, and what their sizes are multiplied by to judge them as at scale 1.
     pub shrunk: HashSet<String>,
     pub size_factor: f64,
-/// Whether the plan is for Spark itself.
-pub on_spark: bool,
+    /// Whether the plan is for Spark itself.
+    pub on_spark: bool,
 }
 
 impl Setting<'_> {
@@ -102,9 +118,11 @@ impl Setting<'_> {
 struct Context<'a> {
     setting: &'a Setting<'a>,
     partitions: usize,
-    adaptive: Option<Adaptive>, spark_defaults: bool,
-/// The rows of the largest table that the query reads.
-largest_table: u64, notes: Vec<String>,
+    adaptive: Option<Adaptive>,
+    spark_defaults: bool,
+    /// The rows of the largest table that the query reads.
+    largest_table: u64,
+    notes: Vec<String>,
 }
 
 impl Context<'_> {
@@ -157,14 +175,41 @@ impl FromStr for Strategy {
     }
 }
 
+/// One remedy's option, set wherever that remedy is used.
+pub struct Varied {
+    pub remedy: &'static str,
+    options: Options,
+}
+
+impl Varied {
+    pub fn new(remedy: &str, option: &str, value: &str) -> Result<Self, String> {
+        let known = REMEDIES.iter().find(|known| known.name == remedy);
+        let known = known.ok_or_else(|| format!("`{remedy}` is not a remedy; {}", suggest(remedy, names().skip(1))))?;
+        Ok(Self { remedy: known.name, options: Options::parse(known, &[&format!("{option}={value}")])? })
+    }
+}
+
 impl Strategy {
+    /// Returns whether it uses that remedy.
+    pub fn vary(&mut self, varied: &Varied) -> bool {
+        let step = self.steps.iter_mut().find(|(remedy, _)| remedy.name == varied.remedy);
+        step.map(|(_, options)| *options = varied.options.clone().or(options.clone())).is_some()
+    }
+
     pub fn is_lossy(&self) -> bool {
         self.steps.iter().any(|(remedy, _)| remedy.lossy)
     }
 
     /// A remedy that changes nothing is skipped, so that nothing runs under another's name.
     pub fn plan(&self, query: &Program, setting: &Setting) -> Result<Planned> {
-        let mut context = Context { setting, partitions: query.partitions, adaptive: None, spark_defaults: false, largest_table: query.plan.largest_table(), notes: Vec::new() };
+        let mut context = Context {
+            setting,
+            partitions: query.partitions,
+            adaptive: None,
+            spark_defaults: false,
+            largest_table: query.plan.largest_table(),
+            notes: Vec::new(),
+        };
         let (mut plan, fields) = (query.plan.clone(), query.plan.fields());
         for (remedy, options) in &self.steps {
             let (mut applied, mut reasons) = (false, Vec::new());
@@ -193,12 +238,20 @@ impl Strategy {
                 }));
             }
             context.notes.extend(
-                reasons.into_iter().map(|(operator, reason)| format!("{operator}: left as it is by `{}`: {reason}", remedy.name)),
+                reasons
+                    .into_iter()
+                    .map(|(operator, reason)| format!("{operator}: left as it is by `{}`: {reason}", remedy.name)),
             );
         }
         let Context { partitions, adaptive, spark_defaults, notes, .. } = context;
         Ok(Planned::Ready {
-            program: Box::new(Program { plan: optimize::prune(plan.select(&fields)), insert: query.insert.clone(), partitions, adaptive, spark_defaults, }),
+            program: Box::new(Program {
+                plan: optimize::prune(plan.select(&fields)),
+                insert: query.insert.clone(),
+                partitions,
+                adaptive,
+                spark_defaults,
+            }),
             notes,
         })
     }

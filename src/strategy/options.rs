@@ -24,6 +24,15 @@ pub enum Keys {
 }
 
 impl Options {
+    pub(super) fn or(self, other: Self) -> Self {
+        Self {
+            keys: self.keys.or(other.keys),
+            count: self.count.or(other.count),
+            threshold: self.threshold.or(other.threshold),
+            target: self.target.or(other.target),
+        }
+    }
+
     pub(super) fn parse(remedy: &Remedy, written: &[&str]) -> Result<Self, String> {
         let mut options = Self::default();
         for option in written {

@@ -17,7 +17,8 @@ fn rewrite(node: &Plan, options: &Options, context: &mut Context) -> Rewritten {
     // Under a multiple of the old count, keys that collided would still share a few partitions.
     let is_prime = |count: &usize| (2..=count.isqrt()).all(|divisor| !count.is_multiple_of(divisor));
     let chosen = options.count.or_else(|| (2 * before..=MAX_PARTITIONS as usize).find(is_prime));
-    context.partitions = chosen.filter(|count| *count != before).ok_or(format!("there are already {before} partitions"))?;
+    context.partitions =
+        chosen.filter(|count| *count != before).ok_or(format!("there are already {before} partitions"))?;
     context.note(node, format!("{} partitions in place of {before}", context.partitions));
     Ok(node.clone())
 }

@@ -3,101 +3,57 @@
 //! Equal answers are recognised by the sum of their rows' digests. Only when the sums differ are the
 //! rows matched one by one, which is also where floats get their tolerance.
 
-use std::collections::{HashMap, HashSet};
-
-use itertools::{EitherOrBoth, Itertools};
-use polars::prelude::{DataFrame, Float64Type, IdxCa, IntoColumn, Series};
+use itertools::Itertools;
+use polars::prelude::{DataFrame, Float64Type};
 
 use crate::data::{Type, series};
 use crate::engine::Mismatch;
+use crate::engine::answer::{Answer, TOLERANCE};
+use crate::engine::explain::Side;
 use crate::error::Result;
 use crate::keys::digest;
 use crate::parallel::Workers;
-use crate::plan::{Expr, Field, Operator, Plan, SortKey, lower};
-use crate::words;
+use crate::plan::{Plan, lower};
 
-/// Floats may differ by this part of their size, or by this much if they are under 1.
-const TOLERANCE: f64 = 1e-9;
-const ROWS_SHOWN: usize = 5;
 const DIGESTED_AT_ONCE: usize = 1 << 16;
 
 pub struct Expected {
-    fields: Vec<Field>,
+    pub answer: Answer,
     frame: DataFrame,
     sum: u128,
-    /// The columns that say which row this is, as against what was computed for it.
-    keys: Vec<usize>,
-    /// Present if the query has other right answers: the columns that they all share.
-    settled: Option<Vec<usize>>,
-    is_random: bool,
 }
 
 impl Expected {
     /// `other` is the answer with ties and `rand()` settled another way, if the query has any.
     pub fn new(query: &Plan, frame: DataFrame, other: Option<DataFrame>, workers: Workers) -> Result<Self> {
-        let (fields, computed) = (query.fields(), computed_fields(query));
-        let keys = fields.iter().positions(|field| !computed.contains(field)).collect();
-        let is_random = query.nodes().iter().any(|node| node.operator.exprs().iter().any(Expr::is_random));
-        let mut expected =
-            Self { sum: sum(std::slice::from_ref(&frame), workers)?, fields, frame, keys, settled: None, is_random };
-        if let Some(other) = other {
-            let mut shared = Vec::new();
-            for column in 0..expected.fields.len() {
-                let with_it = [shared.as_slice(), &[column]].concat();
-                if expected.differences(&other, &with_it)?.is_none() {
-                    shared = with_it;
-                }
-            }
-            expected.settled = (shared.len() < expected.fields.len()).then_some(shared);
+        let sum = sum(std::slice::from_ref(&frame), workers)?;
+        let mut expected = Self { answer: Answer::new(query, frame.height() as u64), frame, sum };
+        if let Some(other) = other
+            && self::sum(std::slice::from_ref(&other), workers)? != sum
+        {
+            let shared = expected.answer.shared(|columns| Ok(expected.differences(&other, columns)?.is_none()))?;
+            expected.answer.settle(shared);
         }
         Ok(expected)
     }
 
-    pub fn rows(&self) -> u64 {
-        self.frame.height() as u64
-    }
-
-    pub fn undetermined(&self) -> Vec<String> {
-        let open = |(index, _): &(usize, &Field)| self.settled.as_ref().is_some_and(|settled| !settled.contains(index));
-        self.fields.iter().enumerate().filter(open).map(|(_, field)| field.name.clone()).collect()
-    }
-
     pub fn compare(&self, frames: &[DataFrame], is_rewrite: bool, workers: Workers) -> Result<Option<Mismatch>> {
-        if let Some(reason) = frames.iter().find_map(|frame| self.type_problem(frame, is_rewrite)) {
-            return Ok(Some(Mismatch { reason, ..Mismatch::default() }));
+        let types = |frame: &DataFrame| frame.dtypes().iter().map(Type::from_polars).collect_vec();
+        if let Some(problem) = frames.iter().find_map(|frame| self.answer.type_problem(&types(frame), is_rewrite)) {
+            return Ok(Some(problem));
         }
         if frames.iter().all(|frame| frame.dtypes() == self.frame.dtypes()) && sum(frames, workers)? == self.sum {
             return Ok(None);
         }
-        // A strategy settles ties as the reference does, so it is held to every column.
-        let columns =
-            self.settled.clone().filter(|_| is_rewrite || self.is_random).unwrap_or((0..self.fields.len()).collect());
-        if columns.is_empty() && self.is_random {
-            return Ok(None);
-        }
+        let Some(columns) = self.answer.compared(is_rewrite) else { return Ok(None) };
         self.differences(&series::stack(frames.to_vec())?, &columns)
-    }
-
-    fn type_problem(&self, frame: &DataFrame, may_widen: bool) -> Option<String> {
-        if frame.width() != self.fields.len() {
-            return Some(format!(
-                "it has {}, and the query has {}",
-                words::counted(frame.width() as u64, "column"),
-                self.fields.len()
-            ));
-        }
-        self.fields.iter().zip(frame.dtypes()).find_map(|(field, dtype)| {
-            let ty = Type::from_polars(&dtype);
-            let fine = dtype == field.ty.to_polars() || (may_widen && ty.is_wider_than(&field.ty));
-            (!fine).then(|| format!("`{}` is {ty}, and should be {}", field.name, field.ty))
-        })
     }
 
     fn differences(&self, actual: &DataFrame, columns: &[usize]) -> Result<Option<Mismatch>> {
         let widened = |&index: &usize| {
             lower::evaluate(
                 &self.frame,
-                &self.fields[index].expr().cast(&Type::from_polars(actual.columns()[index].dtype())),
+                &self.answer.fields[index].expr().cast(&Type::from_polars(actual.columns()[index].dtype())),
             )
         };
         let expected: Vec<_> = columns.iter().map(widened).try_collect()?;
@@ -108,30 +64,8 @@ impl Expected {
         if missing.is_empty() && extra.is_empty() {
             return Ok(None);
         }
-        let names = columns.iter().map(|&index| self.fields[index].name.clone()).collect_vec();
-        let keys = columns.iter().positions(|column| self.keys.contains(column)).collect_vec();
-        explain([sides[0].take(missing)?, sides[1].take(extra)?], &names, &keys, self.rows()).map(Some)
+        self.answer.explain([sides[0].take(missing)?, sides[1].take(extra)?], columns).map(Some)
     }
-}
-
-/// The fields that hold an aggregate's or a window's result, or something made from one.
-fn computed_fields(plan: &Plan) -> HashSet<Field> {
-    let mut computed = HashSet::new();
-    for node in plan.nodes() {
-        match &node.operator {
-            Operator::Aggregate(aggregate) => {
-                computed.retain(|field| !aggregate.keys.contains(field));
-                computed.extend(aggregate.calls.iter().map(|(field, _)| field.clone()));
-            }
-            Operator::Window(window) => computed.extend(window.calls.iter().map(|(field, _)| field.clone())),
-            Operator::Project(items) => {
-                let derived = items.iter().filter(|(_, expr)| expr.columns().any(|column| computed.contains(column)));
-                computed.extend(derived.map(|(field, _)| field.clone()).collect_vec());
-            }
-            _ => {}
-        }
-    }
-    computed
 }
 
 fn sum(frames: &[DataFrame], workers: Workers) -> Result<u128> {
@@ -142,41 +76,6 @@ fn sum(frames: &[DataFrame], workers: Workers) -> Result<u128> {
         Ok(digest::rows(slice.materialized_column_iter(), slice.height())?.into_iter().map(u128::from).sum::<u128>())
     })?;
     Ok(sums.into_iter().sum())
-}
-
-struct Side {
-    columns: Vec<Series>,
-    rows: usize,
-}
-
-impl Side {
-    fn take(&self, rows: Vec<u32>) -> Result<Self> {
-        let rows = IdxCa::from_vec("".into(), rows);
-        Ok(Self { columns: self.columns.iter().map(|column| column.take(&rows)).try_collect()?, rows: rows.len() })
-    }
-
-    /// In the order of their values.
-    fn sorted(&self) -> Result<Self> {
-        let fields = self.columns.iter().map(|column| Field::new("", Type::from_polars(column.dtype()))).collect_vec();
-        let columns = self
-            .columns
-            .iter()
-            .zip(&fields)
-            .map(|(column, field)| column.clone().with_name(field.label().into()).into_column())
-            .collect();
-        let order = fields.into_iter().map(|field| SortKey::new(field, false)).collect_vec();
-        let frame = lower::sorted(DataFrame::new(self.rows, columns)?, &order, None)?;
-        Ok(Self { columns: frame.materialized_column_iter().cloned().collect(), rows: self.rows })
-    }
-
-    fn json(&self, row: usize, columns: &[usize]) -> Vec<serde_json::Value> {
-        columns.iter().map(|&column| series::value(&self.columns[column], row).to_json()).collect()
-    }
-
-    fn shown(&self, row: usize, column: usize) -> String {
-        let value = series::value(&self.columns[column], row);
-        if value.as_float().is_some() { value.to_string() } else { words::value(&value.to_json()) }
-    }
 }
 
 /// The rows of each side that have no partner on the other.
@@ -235,72 +134,6 @@ fn close(left: Option<f64>, right: Option<f64>) -> bool {
     left == right
         || (left.is_nan() && right.is_nan())
         || ((left - right).is_finite() && (left - right).abs() <= TOLERANCE * left.abs().max(right.abs()).max(1.0))
-}
-
-/// Pairs the missing and the extra rows by their keys, to show what changed.
-fn explain([missing, extra]: [Side; 2], names: &[String], keys: &[usize], expected_rows: u64) -> Result<Mismatch> {
-    let (missing, extra) = (missing.sorted()?, extra.sorted()?);
-    let values = (0..names.len()).filter(|column| !keys.contains(column)).collect_vec();
-    let key_digests = |side: &Side| digest::rows(keys.iter().map(|&key| &side.columns[key]), side.rows);
-    let mut partners: HashMap<u64, Vec<usize>> =
-        key_digests(&extra)?.into_iter().enumerate().rev().map(|(row, key)| (key, row)).into_group_map();
-    let mut pair = |(row, key): (usize, u64)| match partners.get_mut(&key).and_then(Vec::pop) {
-        Some(partner) => EitherOrBoth::Both(row, partner),
-        None => EitherOrBoth::Left(row),
-    };
-    let mut pairs = key_digests(&missing)?.into_iter().enumerate().map(&mut pair).collect_vec();
-    pairs.extend(partners.into_values().flatten().sorted().map(EitherOrBoth::Right));
-
-    let whole = |side: &Side, row| {
-        (0..names.len())
-            .map(|column| format!("{} = {}", words::plain(&names[column]), side.shown(row, column)))
-            .join(", ")
-    };
-    let line = |pair: &EitherOrBoth<usize>| match *pair {
-        EitherOrBoth::Left(row) => format!("missing: {}", whole(&missing, row)),
-        EitherOrBoth::Right(row) => format!("extra: {}", whole(&extra, row)),
-        EitherOrBoth::Both(row, partner) => {
-            let changes = values.iter().map(|&column| {
-                (words::plain(&names[column]), extra.shown(partner, column), missing.shown(row, column))
-            });
-            let changes = changes
-                .filter(|(_, found, wanted)| found != wanted)
-                .map(|(name, found, wanted)| format!("{name} is {found}, and should be {wanted}"));
-            format!(
-                "{}: {}",
-                words::key(&keys.iter().map(|&key| names[key].clone()).collect_vec(), &missing.json(row, keys)),
-                changes.format("; ")
-            )
-        }
-    };
-    let error = |((row, partner), &column): ((usize, usize), &usize)| {
-        let (wanted, found) = (
-            series::value(&missing.columns[column], row).as_float()?,
-            series::value(&extra.columns[column], partner).as_float()?,
-        );
-        Some((found - wanted).abs() / wanted.abs()).filter(|error| error.is_finite())
-    };
-    let count = |test: fn(&EitherOrBoth<usize>) -> bool| pairs.iter().filter(|pair| test(pair)).count() as u64;
-    let counts = [
-        (count(EitherOrBoth::is_both), "different"),
-        (count(EitherOrBoth::is_left), "missing"),
-        (count(EitherOrBoth::is_right), "extra"),
-    ];
-    let counts = counts
-        .iter()
-        .filter(|(count, _)| *count > 0)
-        .map(|(count, how)| format!("{} {how}", words::count(*count)))
-        .join(", ");
-    Ok(Mismatch {
-        reason: format!("of {}, {counts}", words::counted(expected_rows, "row")),
-        differences: pairs.iter().take(ROWS_SHOWN).map(line).collect(),
-        largest_error: pairs
-            .iter()
-            .filter_map(|pair| pair.clone().both())
-            .cartesian_product(&values)
-            .filter_map(error)
-            .reduce(f64::max),
-    })
 }
 
 #[cfg(test)]

@@ -11,14 +11,14 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use itertools::Itertools;
-use polars::prelude::{DataFrame, DataType, Float64Type, IntoColumn, IntoSeries, TimeZone};
+use polars::prelude::{DataFrame, Float64Type};
 
 use super::{Engine, Probe, Reference, RunOptions, Sample, Summary};
 use crate::data::series;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::input::{self, Split};
 use crate::parallel::Workers;
-use crate::plan::{Field, Operator, Plan, Program, Scan, SortKey, distribute, lower, optimize, print};
+use crate::plan::{Field, Operator, Plan, Program, Scan, distribute, lower, optimize, print};
 use crate::random::Stream;
 use check::Expected;
 use stage::Job;
@@ -66,10 +66,7 @@ impl Probe for Local {
     fn summarize(&self, groups: &Plan, by: &Field, top: usize, summed: &[Field]) -> Result<Summary> {
         let program = Program::new(groups.clone(), PROBE_PARTITIONS);
         let frames = Job::new(&self.sources, self.workers, &program, None).run(&distribute::for_running(&program))?;
-        let order = [SortKey::new(by.clone(), true)]
-            .into_iter()
-            .chain(groups.fields().into_iter().filter(|field| field != by).map(|field| SortKey::new(field, false)));
-        let order = order.collect_vec();
+        let order = super::greatest_first(groups, by);
         let total = |field: &Field| {
             let part = |frame| {
                 Ok(series::ordinals::<Float64Type>(&lower::evaluate(frame, &field.expr())?)?
@@ -88,6 +85,10 @@ impl Probe for Local {
 }
 
 impl Engine for Local {
+    fn memory(&self) -> Option<u64> {
+        Some(crate::machine::memory())
+    }
+
     fn take_reference(&self, query: &Program) -> Result<Reference> {
         self.expected.take();
         // Where ties or rand() could matter, a second run that settles them otherwise shows whether they do.
@@ -96,7 +97,7 @@ impl Engine for Local {
         let sources = &self.sources;
         let mut answers = self.workers.map(plans, |(plan, nth)| undivided(sources, plan, Stream::new(nth)))?;
         let expected = Expected::new(&query.plan, answers.remove(0), answers.pop(), self.workers)?;
-        let reference = Reference { rows: expected.rows(), undetermined: expected.undetermined() };
+        let reference = expected.answer.reference();
         self.expected.replace(Some(expected));
         Ok(reference)
     }
@@ -109,11 +110,10 @@ impl Engine for Local {
         let wall_seconds = start.elapsed().as_secs_f64();
 
         let expected = self.expected.borrow();
-        let expected =
-            expected.as_ref().ok_or_else(|| Error::Failed("there is no reference answer to check against".into()))?;
+        let expected = expected.as_ref().ok_or_else(super::no_reference)?;
         let mismatch = expected.compare(&frames, options.is_rewrite, self.workers)?;
         if let Some(path) = options.keep {
-            save(in_final_order(&program.plan, frames)?, path)?;
+            super::save(in_final_order(&program.plan, frames)?, path)?;
         }
         Ok(Sample { wall_seconds, stages: job.stages, notes: job.notes, mismatch })
     }
@@ -129,18 +129,4 @@ fn in_final_order(plan: &Plan, frames: Vec<DataFrame>) -> Result<DataFrame> {
     let mut answer = lower::sorted(series::stack(frames)?, &order, None)?;
     answer.set_column_names(&print::distinct_names(&fields))?;
     Ok(answer)
-}
-
-/// Saves a query's answer, whose timestamps are instants in UTC.
-fn save(mut frame: DataFrame, path: &std::path::Path) -> Result<()> {
-    for index in 0..frame.width() {
-        if let DataType::Datetime(unit, None) = *frame.columns()[index].dtype() {
-            let instants =
-                frame.columns()[index].datetime()?.physical().clone().into_datetime(unit, Some(TimeZone::UTC));
-            frame.replace_column(index, instants.into_series().into_column())?;
-        }
-    }
-    crate::files::replace(path, |file| {
-        polars_io::prelude::ParquetWriter::new(file).finish(&mut frame).map(drop).map_err(std::io::Error::other)
-    })
 }

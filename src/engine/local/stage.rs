@@ -9,12 +9,12 @@ use polars::prelude::DataFrame;
 use super::shuffle::{MapOutput, Portion, Shuffle};
 use super::{Source, adaptive};
 use crate::data::series;
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::machine;
 use crate::parallel::Workers;
 use crate::plan::{Distribution, Operator, Plan, Program, lower};
 use crate::random::Stream;
 use crate::record::{Stage, Task};
-use crate::{machine, words};
 
 /// A node's identity within one plan.
 pub type NodeId = usize;
@@ -77,9 +77,7 @@ impl<'a> Job<'a> {
 
     fn check_deadline(&self) -> Result<()> {
         match self.deadline {
-            Some((start, timeout)) if start.elapsed() > timeout => {
-                Err(Error::Failed(format!("it passed --timeout ({})", words::seconds(timeout.as_secs_f64()))))
-            }
+            Some((start, timeout)) if start.elapsed() > timeout => Err(crate::engine::timed_out(timeout)),
             _ => Ok(()),
         }
     }

@@ -91,10 +91,17 @@ impl Builder<'_> {
                 } else {
                     Type::Float64
                 });
-                place.ensure( ty.is_numeric(), format!("a distribution gives numbers, not {ty}"), "compute the column from a hidden one with `expr`", )?;(sampled(law, *min, *max, &ty, place)?, ty)
+                place.ensure(
+                    ty.is_numeric(),
+                    format!("a distribution gives numbers, not {ty}"),
+                    "compute the column from a hidden one with `expr`",
+                )?;
+                (sampled(law, *min, *max, &ty, place)?, ty)
             }
-            scenario::Source::Times(points, ty) => (sampled(&Law::Quantiles(points.clone()), None, None, ty, place)?, ty.clone()),
-scenario::Source::Fake(kind) => text(fake::template(&kind.text).ok_or_else(|| {
+            scenario::Source::Times(points, ty) => {
+                (sampled(&Law::Quantiles(points.clone()), None, None, ty, place)?, ty.clone())
+            }
+            scenario::Source::Fake(kind) => text(fake::template(&kind.text).ok_or_else(|| {
                 kind.place.error(format!("there is no fake `{}`", kind.text), suggest(&kind.text, fake::kinds()))
             })?),
             scenario::Source::Pattern(pattern) => text(Template::pattern(&pattern.text)),
@@ -127,7 +134,7 @@ scenario::Source::Fake(kind) => text(fake::template(&kind.text).ok_or_else(|| {
         let ty = match (wanted, &expr.ty) {
             (Some(wanted), _) => wanted.clone(),
             (_, Type::Int8 | Type::Int16 | Type::Int32) => Type::Int64,
-            
+
             (_, ty @ (Type::Null | Type::Interval | Type::Array(_))) => {
                 return Err(sql.place.error(format!("a column cannot be {ty}"), "cast it"));
             }
@@ -225,7 +232,6 @@ fn range(low: &Literal, high: &Literal, hourly: Option<&[f64]>, ty: &Type, place
 }
 
 fn sampled(law: &Law, min: Option<f64>, max: Option<f64>, ty: &Type, place: &Place) -> Result<Draft> {
-    
     Ok(Draft::Ready(Source::Law(
         Sampler::new(law, min, max, ty).map_err(|(problem, mend)| place.error(problem, mend))?,
     )))

@@ -61,7 +61,8 @@ pub fn tables(scenario: &Scenario, workers: Workers) -> Result<(Vec<Table>, Stor
                 _ = builder.bursts.insert(index, Arc::new(bursts(spec, builder.stream(index))?))
             }
             Content::Stored(spec) if input::is_uri(&spec.path.text) => {}
-Content::Stored(spec) => { let opened = input::Table::open(&spec.base, &spec.path.text, &spec.csv, workers)
+            Content::Stored(spec) => {
+                let opened = input::Table::open(&spec.base, &spec.path.text, &spec.csv, workers)
                     .map_err(|error| spec.path.place.error(error, ""))?;
                 stored.push((table.name.text.clone(), builder.stored.entry(index).or_insert(Arc::new(opened)).clone()));
             }
@@ -186,8 +187,8 @@ impl<'a> Builder<'a> {
                 None => reference.place.error("a `ref` names a table and a column", "write \"table.column\""),
             })?;
         let is_here = self.generated(table).is_some() || self.stored.contains_key(&table);
-reference.place.ensure(is_here, "a `ref` cannot read a table at a URI", "copy its keys to a file here")?;
-self.find_column(table, column, &reference.place)
+        reference.place.ensure(is_here, "a `ref` cannot read a table at a URI", "copy its keys to a file here")?;
+        self.find_column(table, column, &reference.place)
     }
 
     fn parents_first(&self, table: usize, path: &mut Vec<usize>, order: &mut Vec<usize>) -> Result<()> {
@@ -299,7 +300,7 @@ self.find_column(table, column, &reference.place)
         )?;
         let frame = table.read(&table.whole(), &[&name]).map_err(|error| place.error(error, ""))?;
         let values = series::to_vector(frame.columns()[0].as_materialized_series())?;
-        
+
         let bursts = Arc::new(Bursts { permutation: Permutation::new(table.rows, stream), ends: vec![table.rows] });
         let part = Part {
             shuffle: Shuffle::new(&bursts, &[0], stream),
@@ -333,10 +334,10 @@ self.find_column(table, column, &reference.place)
             return Err(not_a_ref());
         };
         let link = match self.links.get(&id) {
- Some(link) => link.clone(),
- None => Arc::new(Link::new(via.clone()).map_err(|error| place.error(error, ""))?.ok_or_else(not_a_ref)?),
-};
-self.links.insert(id, link.clone());
-Ok((link, self.resolve(reference)?.0))
+            Some(link) => link.clone(),
+            None => Arc::new(Link::new(via.clone()).map_err(|error| place.error(error, ""))?.ok_or_else(not_a_ref)?),
+        };
+        self.links.insert(id, link.clone());
+        Ok((link, self.resolve(reference)?.0))
     }
 }

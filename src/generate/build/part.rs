@@ -140,7 +140,9 @@ impl Builder<'_> {
 /// A child of a narrower type than its parent must still hold every key.
 fn check_narrowing(part: &Part, ty: &Type, place: &Place) -> Result<()> {
     let parent = match &part.source {
-        _ if !ty.is_integer() || !part.source_type.is_integer() || part.source_type.width() <= ty.width() => return Ok(()),
+        _ if !ty.is_integer() || !part.source_type.is_integer() || part.source_type.width() <= ty.width() => {
+            return Ok(());
+        }
         Source::Keyed(Keyed { domain: Domain::Parent(keys), .. }) => &keys.column,
         Source::Lookup(lookup) => &lookup.target,
         _ => return Ok(()),

@@ -191,10 +191,11 @@ impl Builder<'_> {
 
 /// Frequencies as weights, over no more than `size` keys. The heaviest keys stay as they are while they can.
 fn fit_groups(groups: &[Frequency], stated_keys: u64, size: u64) -> Vec<(f64, u64)> {
-let kept = (size as f64 / stated_keys as f64).min(1.0);
-// The keys that a group passes over have no rows.
-let starts = [0].into_iter().chain(groups.iter().map(|group| group.first.saturating_add(group.keys)));
-let groups = starts.zip(groups).flat_map(|(start, group)| [(0.0, group.first - start), (group.rows_each, group.keys)]);
+    let kept = (size as f64 / stated_keys as f64).min(1.0);
+    // The keys that a group passes over have no rows.
+    let starts = [0].into_iter().chain(groups.iter().map(|group| group.first.saturating_add(group.keys)));
+    let groups =
+        starts.zip(groups).flat_map(|(start, group)| [(0.0, group.first - start), (group.rows_each, group.keys)]);
     let (mut fitted, mut left) = (Vec::<(f64, u64)>::new(), size);
     for (rows_each, keys) in groups.filter(|(_, keys)| *keys > 0) {
         let (weight, keys) = (rows_each * keys as f64, ((keys as f64 * kept).ceil() as u64).min(left));

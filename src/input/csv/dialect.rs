@@ -36,7 +36,9 @@ pub fn open(path: &Path, options: &CsvOptions) -> Result<(Text, Dialect)> {
     let mut head = Vec::new();
     text.by_ref().take(SNIFFED_BYTES).read_to_end(&mut head).map_err(super::records::unreadable)?;
     if head.contains(&0) {
-        refuse!("it is neither Parquet nor UTF-8 text. If it is CSV, name its --encoding, such as utf-16le, or unpack it");
+        refuse!(
+            "it is neither Parquet nor UTF-8 text. If it is CSV, name its --encoding, such as utf-16le, or unpack it"
+        );
     }
     let lines = head.split_inclusive(|byte| *byte == b'\n').collect_vec();
     let stated = lines.iter().take(options.skip_rows.unwrap_or(0) as usize).map(|line| line.len()).sum::<usize>();

@@ -49,7 +49,8 @@ impl CsvOptions {
     }
 
     pub(crate) fn parse_encoding(text: &str) -> Result<&'static encoding_rs::Encoding, &'static str> {
-        encoding_rs::Encoding::for_label_no_replacement(text.as_bytes()).ok_or("an encoding such as windows-1252 or utf-16le")
+        encoding_rs::Encoding::for_label_no_replacement(text.as_bytes())
+            .ok_or("an encoding such as windows-1252 or utf-16le")
     }
 
     pub(crate) fn parse_blank_rows(text: &str) -> Result<bool, &'static str> {
@@ -68,7 +69,8 @@ pub struct File {
 
 /// Parses the files of one table. Their columns get their types together.
 pub fn open(paths: &[PathBuf], options: &CsvOptions, workers: Workers) -> Result<Vec<File>> {
-    let no_room = |cause| Error::writing(&std::env::temp_dir(), format!("{cause} (CSV is parsed there; TMPDIR moves it)"));
+    let no_room =
+        |cause| Error::writing(&std::env::temp_dir(), format!("{cause} (CSV is parsed there; TMPDIR moves it)"));
     let (parsed, mut length) = (Arc::new(tempfile::tempfile().map_err(no_room)?), 0);
     let (mut header, mut evidence, mut files) = (Vec::<String>::new(), Vec::<Evidence>::new(), Vec::new());
     for path in paths {
@@ -101,8 +103,12 @@ pub fn open(paths: &[PathBuf], options: &CsvOptions, workers: Workers) -> Result
     }
 
     let readings = types::settle(&header, &evidence, options).map_err(|cause| Error::reading(&paths[0], cause))?;
-    let columns = readings.iter().filter(|own| !own.is_padding).map(|own| (own.name.clone(), own.ty.clone())).collect_vec();
-    Ok(files.into_iter().map(|chunks| File { columns: columns.clone(), readings: readings.clone(), parsed: parsed.clone(), chunks }).collect())
+    let columns =
+        readings.iter().filter(|own| !own.is_padding).map(|own| (own.name.clone(), own.ty.clone())).collect_vec();
+    Ok(files
+        .into_iter()
+        .map(|chunks| File { columns: columns.clone(), readings: readings.clone(), parsed: parsed.clone(), chunks })
+        .collect())
 }
 
 /// Where each of the table's columns is in a file's own header.
@@ -113,7 +119,12 @@ fn places(header: &[String], own: &[String], [first, path]: [&Path; 2]) -> Resul
     let odd = header.iter().chain(own).find(|name| header.contains(name) != own.contains(name));
     match header.iter().map(|name| own.iter().position(|other| other == name)).collect::<Option<Vec<_>>>() {
         Some(order) if odd.is_none() => Ok(order),
-        _ => refuse!("{} and {} have different columns: only one has `{}`", first.display(), path.display(), odd.map_or("", String::as_str)),
+        _ => refuse!(
+            "{} and {} have different columns: only one has `{}`",
+            first.display(),
+            path.display(),
+            odd.map_or("", String::as_str)
+        ),
     }
 }
 
@@ -129,7 +140,10 @@ impl File {
     }
 
     pub fn bytes_of(&self, name: &str) -> u64 {
-        (0..self.chunks.len()).filter_map(|chunk| self.range(chunk, name)).map(|(_, range)| range.end - range.start).sum()
+        (0..self.chunks.len())
+            .filter_map(|chunk| self.range(chunk, name))
+            .map(|(_, range)| range.end - range.start)
+            .sum()
     }
 
     pub fn read(&self, chunk: usize, name: &str) -> Result<Series> {

@@ -32,7 +32,11 @@ pub fn fields(mut column: &[u8]) -> impl Iterator<Item = (&[u8], bool)> {
 }
 
 pub fn unreadable(cause: std::io::Error) -> Error {
-    Error::Input(if cause.kind() == std::io::ErrorKind::UnexpectedEof { "it is cut short".into() } else { cause.to_string() })
+    Error::Input(if cause.kind() == std::io::ErrorKind::UnexpectedEof {
+        "it is cut short".into()
+    } else {
+        cause.to_string()
+    })
 }
 
 pub struct Records {
@@ -76,7 +80,9 @@ impl Records {
             false => super::types::text(name).map(|name| name.trim().to_owned()),
         };
         records.header = records.row().enumerate().map(name).try_collect()?;
-        if let Some(name) = records.header.iter().filter(|name| !name.is_empty()).duplicates_by(|name| name.to_lowercase()).next() {
+        if let Some(name) =
+            records.header.iter().filter(|name| !name.is_empty()).duplicates_by(|name| name.to_lowercase()).next()
+        {
             refuse!("its header names `{name}` twice. If that line is not the header, pass --skip-rows or --no-header");
         }
         Ok(records)
@@ -152,7 +158,9 @@ impl Records {
         } else if width > 1 && self.row().zip(&self.header).all(|((field, _), name)| field == name.as_bytes()) {
             refuse!("line {line} repeats the header. Give the files apart, as a folder or a glob");
         } else if self.blank_rows > 0 && self.keep_blank_rows.is_none() {
-            refuse!("the row above line {line} has no values. Pass --blank-rows skip to leave such rows out, or --blank-rows null to count them");
+            refuse!(
+                "the row above line {line} has no values. Pass --blank-rows skip to leave such rows out, or --blank-rows null to count them"
+            );
         }
         Ok(())
     }

@@ -39,16 +39,26 @@ impl Form {
         let is_padded = || matches!(text.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..] | [b'+', ..]);
         let is_dated = || text.len() >= 10 && text.as_bytes()[4] == b'-' && text.as_bytes()[7] == b'-';
         match self {
-            Self::Bool => ["false", "true"].iter().position(|word| word.eq_ignore_ascii_case(text)).map(|truth| Value::Bool(truth == 1)),
+            Self::Bool => ["false", "true"]
+                .iter()
+                .position(|word| word.eq_ignore_ascii_case(text))
+                .map(|truth| Value::Bool(truth == 1)),
             Self::Integer | Self::Point | Self::Comma if is_padded() => None,
             Self::Integer => text.parse().ok().filter(|_| text != "-0").map(Value::Int),
             // A float would merge long identifiers that differ in their last digits.
             Self::Point if text.len() > 15 && !text.contains('.') => None,
-            Self::Point => text.parse().ok().filter(|number: &f64| number.is_finite() || text.ends_with("Infinity") || text.ends_with("inf")).map(Value::Float),
+            Self::Point => text
+                .parse()
+                .ok()
+                .filter(|number: &f64| number.is_finite() || text.ends_with("Infinity") || text.ends_with("inf"))
+                .map(Value::Float),
             Self::Comma => {
                 let (whole, fraction) = text.split_once(',').unwrap_or((text, "0"));
-                let grouped = whole.split('.').skip(1).all(|group| group.len() == 3) && !whole.is_empty() && whole.len() <= 19;
-                Self::Point.parse(&format!("{}.{fraction}", whole.replace('.', ""))).filter(|_| grouped && whole.replace('.', "").len() <= 15)
+                let grouped =
+                    whole.split('.').skip(1).all(|group| group.len() == 3) && !whole.is_empty() && whole.len() <= 19;
+                Self::Point
+                    .parse(&format!("{}.{fraction}", whole.replace('.', "")))
+                    .filter(|_| grouped && whole.replace('.', "").len() <= 15)
             }
             Self::Date => time::parse_date(text).filter(|_| is_dated()).map(Value::Date),
             Self::Timestamp => is_dated().then(|| time::parse_timestamp(text))?.map(Value::Timestamp),
@@ -106,7 +116,10 @@ impl Evidence {
         }
         self.has_values = true;
         if !is_integer && self.allows(Form::Comma) {
-            self.has_fraction |= value.trim().rsplit_once([',', '.']).is_some_and(|(whole, rest)| rest.len() != 3 || whole.trim_start_matches('-') == "0");
+            self.has_fraction |= value
+                .trim()
+                .rsplit_once([',', '.'])
+                .is_some_and(|(whole, rest)| rest.len() != 3 || whole.trim_start_matches('-') == "0");
         }
     }
 
@@ -153,13 +166,18 @@ pub fn settle(header: &[String], columns: &[Evidence], options: &CsvOptions) -> 
         false => column.form(Form::Comma),
     };
     let typed = || header.iter().zip(columns).filter_map(|(name, column)| Some((name, column, form(column)?)));
-    if options.skip_rows.is_none() && typed().next().is_some() && typed().all(|(name, _, form)| form.parse(name).is_some()) {
+    if options.skip_rows.is_none()
+        && typed().next().is_some()
+        && typed().all(|(name, _, form)| form.parse(name).is_some())
+    {
         refuse!("its first row looks like data. Pass --no-header, or --skip-rows to say which line is the header");
     }
     let proven = typed().fold(1, |markers, (_, column, _)| markers | column.markers);
     let writes_nulls = proven > 1 || columns.iter().any(|column| column.has_empty || column.markers & 1 == 1);
     let quotes_all = typed().next().is_some() && !columns.iter().any(|column| column.has_bare);
-    let markers = |bits: u16| MARKERS.iter().enumerate().filter(move |(bit, _)| bits >> bit & 1 == 1).map(|(_, marker)| (*marker).to_owned());
+    let markers = |bits: u16| {
+        MARKERS.iter().enumerate().filter(move |(bit, _)| bits >> bit & 1 == 1).map(|(_, marker)| (*marker).to_owned())
+    };
 
     let reading = |(index, (name, column)): (usize, (&String, &Evidence))| {
         let form = form(column);
@@ -167,9 +185,11 @@ pub fn settle(header: &[String], columns: &[Evidence], options: &CsvOptions) -> 
             Some(marker) if !writes_nulls => Some(format!(
                 "`{marker}` in the column `{name}` may be a null or a value. Pass --null-value '{marker}' if it is null, or --null-value '' if not"
             )),
-            _ if options.decimal_comma.is_none() && form.is_none() && column.form(Form::Point).is_some() => Some(format!(
-                "in the column `{name}`, a comma may mark decimals or thousands. Pass --decimal-comma, or --decimal-comma=false to keep it as text"
-            )),
+            _ if options.decimal_comma.is_none() && form.is_none() && column.form(Form::Point).is_some() => {
+                Some(format!(
+                    "in the column `{name}`, a comma may mark decimals or thousands. Pass --decimal-comma, or --decimal-comma=false to keep it as text"
+                ))
+            }
             _ => None,
         };
         Reading {
@@ -194,12 +214,17 @@ impl Reading {
         Ok(match self.form {
             // Whatever does not have the form was found to be a null.
             Some(form) => {
-                let value = |(text, _): (&str, bool)| form.parse(text).filter(|_| !self.nulls.iter().any(|null| null == text));
-                series::from_values(&texts.map(|field| value(field).unwrap_or(Value::Null)).collect::<Vec<_>>(), &self.ty)?
+                let value =
+                    |(text, _): (&str, bool)| form.parse(text).filter(|_| !self.nulls.iter().any(|null| null == text));
+                series::from_values(
+                    &texts.map(|field| value(field).unwrap_or(Value::Null)).collect::<Vec<_>>(),
+                    &self.ty,
+                )?
             }
             None => {
                 let is_null = |text: &str| text.is_empty() || self.nulls.iter().any(|null| null == text);
-                let values = texts.map(|(text, quoted)| ((quoted && !self.quoted_nulls) || !is_null(text)).then_some(text));
+                let values =
+                    texts.map(|(text, quoted)| ((quoted && !self.quoted_nulls) || !is_null(text)).then_some(text));
                 StringChunked::from_iter_options(PlSmallStr::EMPTY, values).into_series()
             }
         })

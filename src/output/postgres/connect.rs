@@ -36,7 +36,8 @@ type Settings = HashMap<String, String>;
 
 pub fn connect(url: &str) -> Result<Client> {
     let mut settings: Settings = DEFAULTS.map(|(name, value)| (name.into(), value.into())).into();
-    let inherited = SETTINGS.iter().filter_map(|(name, variable)| Some(((*name).to_owned(), std::env::var(variable).ok()?)));
+    let inherited =
+        SETTINGS.iter().filter_map(|(name, variable)| Some(((*name).to_owned(), std::env::var(variable).ok()?)));
     settings.extend(inherited.chain(parse(url)?).filter(|(_, value)| !value.is_empty()));
     let (mode, roots) = (settings.remove("sslmode").unwrap_or_default(), settings.remove("sslrootcert"));
     let (negotiated, trust) = match mode.as_str() {
@@ -47,8 +48,10 @@ pub fn connect(url: &str) -> Result<Client> {
         _ => refuse!("sslmode must be disable, prefer, require, verify-ca or verify-full"),
     };
     settings.insert("sslmode".into(), negotiated.into());
-    let quoted = |(name, value): (&String, &String)| format!("{name}='{}'", value.replace('\\', "\\\\").replace('\'', "\\'"));
-    let config: Config = settings.iter().map(quoted).join(" ").parse().map_err(|cause| Error::Input(explained(&cause)))?;
+    let quoted =
+        |(name, value): (&String, &String)| format!("{name}='{}'", value.replace('\\', "\\\\").replace('\'', "\\'"));
+    let config: Config =
+        settings.iter().map(quoted).join(" ").parse().map_err(|cause| Error::Input(explained(&cause)))?;
 
     // The system's authorities sign for anyone, so under them only the name shows whose server it is.
     let checks_name = mode == "verify-full" || roots.is_none_or(|roots| roots == "system");
@@ -69,8 +72,15 @@ fn parse(url: &str) -> Result<Settings> {
     let (login, address) = authority.rsplit_once('@').unwrap_or(("", authority));
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     let (host, port) = address.rsplit_once(':').filter(|_| !address.ends_with(']')).unwrap_or((address, ""));
-    let further = query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-    let parts = [("user", user), ("password", password), ("host", host.trim_matches(['[', ']'])), ("port", port), ("dbname", database)];
+    let further =
+        query.split('&').filter(|pair| !pair.is_empty()).map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+    let parts = [
+        ("user", user),
+        ("password", password),
+        ("host", host.trim_matches(['[', ']'])),
+        ("port", port),
+        ("dbname", database),
+    ];
     let is_known = |(name, _): (&str, &str)| SETTINGS.iter().any(|(known, _)| *known == name);
     if database.contains('@') || !port.bytes().all(|byte| byte.is_ascii_digit()) || !further.clone().all(is_known) {
         refuse!(
@@ -78,13 +88,17 @@ fn parse(url: &str) -> Result<Settings> {
             SETTINGS.iter().map(|(name, _)| name).join(", ")
         );
     }
-    let decoded = |(name, value): (&str, &str)| (name.to_owned(), percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned());
+    let decoded = |(name, value): (&str, &str)| {
+        (name.to_owned(), percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned())
+    };
     Ok(parts.into_iter().chain(further).map(decoded).collect())
 }
 
 fn trusted(file: Option<&str>) -> Result<RootCertStore> {
     let certificates = match file.filter(|file| *file != "system") {
-        Some(file) => CertificateDer::pem_file_iter(file).and_then(Iterator::collect).map_err(|cause| Error::reading(file.as_ref(), cause))?,
+        Some(file) => CertificateDer::pem_file_iter(file)
+            .and_then(Iterator::collect)
+            .map_err(|cause| Error::reading(file.as_ref(), cause))?,
         None => rustls_native_certs::load_native_certs().certs,
     };
     let mut roots = RootCertStore::empty();
@@ -95,6 +109,7 @@ fn trusted(file: Option<&str>) -> Result<RootCertStore> {
 }
 
 fn tls(roots: Option<RootCertStore>, checks_name: bool) -> Result<ClientConfig, Box<dyn std::error::Error>> {
+    #[expect(deprecated, reason = "it lacks only post-quantum key exchange, and the other provider is a long C build")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let chain = roots.map(|roots| WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build());
     let verifier = Verifier { chain: chain.transpose()?, checks_name, provider: provider.clone() };
@@ -111,18 +126,37 @@ struct Verifier {
 }
 
 impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(&self, own: &CertificateDer, above: &[CertificateDer], name: &ServerName, stapled: &[u8], now: UnixTime) -> Result<ServerCertVerified, rustls::Error> {
+    fn verify_server_cert(
+        &self,
+        own: &CertificateDer,
+        above: &[CertificateDer],
+        name: &ServerName,
+        stapled: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
         match self.chain.as_ref().map(|chain| chain.verify_server_cert(own, above, name, stapled, now)) {
-            Some(Err(rustls::Error::InvalidCertificate(CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. }))) if !self.checks_name => Ok(ServerCertVerified::assertion()),
+            Some(Err(rustls::Error::InvalidCertificate(
+                CertificateError::NotValidForName | CertificateError::NotValidForNameContext { .. },
+            ))) if !self.checks_name => Ok(ServerCertVerified::assertion()),
             verdict => verdict.unwrap_or(Ok(ServerCertVerified::assertion())),
         }
     }
 
-    fn verify_tls12_signature(&self, message: &[u8], own: &CertificateDer, signed: &DigitallySignedStruct) -> Result<HandshakeSignatureValid, rustls::Error> {
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        own: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
         verify_tls12_signature(message, own, signed, &self.provider.signature_verification_algorithms)
     }
 
-    fn verify_tls13_signature(&self, message: &[u8], own: &CertificateDer, signed: &DigitallySignedStruct) -> Result<HandshakeSignatureValid, rustls::Error> {
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        own: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
         verify_tls13_signature(message, own, signed, &self.provider.signature_verification_algorithms)
     }
 
@@ -144,7 +178,8 @@ mod tests {
 
     #[test]
     fn an_unsound_url_is_refused_without_being_repeated() {
-        for url in ["postgres://ann:hunter2/x@host/db", "postgres://ann:hunter2?x@host/db", "mysql://ann:hunter2@host"] {
+        for url in ["postgres://ann:hunter2/x@host/db", "postgres://ann:hunter2?x@host/db", "mysql://ann:hunter2@host"]
+        {
             assert!(!parse(url).unwrap_err().to_string().contains("hunter2"));
         }
     }

@@ -90,7 +90,9 @@ pub fn load(scenario: &Scenario, url: &str, options: &LoadOptions, progress: &dy
     let mut client = connect::connect(url)?;
     let mut transaction = client.transaction()?;
     let current: Option<String> = transaction.query_one("SELECT current_schema()::text", &[])?.get(0);
-    let Some(schema) = options.schema.clone().or(current) else { refuse!("the search path has no schema; pass --db-schema") };
+    let Some(schema) = options.schema.clone().or(current) else {
+        refuse!("the search path has no schema; pass --db-schema")
+    };
     let prepare = if options.into_existing { existing } else { created };
     let targets = prepare(&mut transaction, &schema, &tables, options)?;
     for target in &targets {
@@ -107,7 +109,11 @@ pub fn load(scenario: &Scenario, url: &str, options: &LoadOptions, progress: &dy
     // Last, since a rollback does not move a sequence back.
     targets.iter().try_for_each(|target| advance_sequences(&mut transaction, target))?;
     transaction.commit()?;
-    Ok(tables.iter().zip(keys).map(|(table, keys)| Loaded { name: table.name.clone(), rows: table.rows(), keys }).collect())
+    Ok(tables
+        .iter()
+        .zip(keys)
+        .map(|(table, keys)| Loaded { name: table.name.clone(), rows: table.rows(), keys })
+        .collect())
 }
 
 fn all(targets: &[Target]) -> String {
@@ -128,7 +134,12 @@ fn tables_in(transaction: &mut Transaction, schema: &str) -> Result<Vec<String>>
     names(transaction, sql, schema)
 }
 
-fn created<'a>(transaction: &mut Transaction, schema: &str, tables: &[&'a Table], options: &LoadOptions) -> Result<Vec<Target<'a>>> {
+fn created<'a>(
+    transaction: &mut Transaction,
+    schema: &str,
+    tables: &[&'a Table],
+    options: &LoadOptions,
+) -> Result<Vec<Target<'a>>> {
     // Even with IF NOT EXISTS, creating a schema needs a right that most users lack.
     if names(transaction, "SELECT nspname::text FROM pg_namespace WHERE nspname = $1", schema)?.is_empty() {
         transaction.batch_execute(&format!("CREATE SCHEMA {}", quoted(schema)))?;
@@ -141,7 +152,10 @@ fn created<'a>(transaction: &mut Transaction, schema: &str, tables: &[&'a Table]
             refuse!("the table `{first}` already exists; pass --into-existing to fill it, or --force to drop it first")
         }
         // Without CASCADE: what depends on them was not ours to drop.
-        _ => transaction.batch_execute(&format!("DROP TABLE {}", in_the_way.iter().map(|name| qualified(schema, name)).join(", ")))?,
+        _ => transaction.batch_execute(&format!(
+            "DROP TABLE {}",
+            in_the_way.iter().map(|name| qualified(schema, name)).join(", ")
+        ))?,
     }
     let create = |table: &&'a Table| {
         let name = qualified(schema, &table.name);
@@ -163,7 +177,12 @@ fn type_name(ty: &Type) -> String {
     }
 }
 
-fn existing<'a>(transaction: &mut Transaction, schema: &str, tables: &[&'a Table], options: &LoadOptions) -> Result<Vec<Target<'a>>> {
+fn existing<'a>(
+    transaction: &mut Transaction,
+    schema: &str,
+    tables: &[&'a Table],
+    options: &LoadOptions,
+) -> Result<Vec<Target<'a>>> {
     // A migration's unquoted names were folded to lower case.
     let find = |wanted: &String, among: &[String], owner: &str| {
         let found = [wanted.clone(), wanted.to_lowercase()].into_iter().find(|name| among.contains(name));
@@ -174,7 +193,8 @@ fn existing<'a>(transaction: &mut Transaction, schema: &str, tables: &[&'a Table
         let name = qualified(schema, &find(&table.name, &present, &format!("the schema `{schema}` has no table"))?);
         let sql = "SELECT attname::text FROM pg_attribute WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped";
         let (own, owner) = (names(transaction, sql, &name)?, format!("{name} has no column"));
-        let columns = table.visible().map(|column| find(&column.name, &own, &owner).map(|name| quoted(&name))).try_collect()?;
+        let columns =
+            table.visible().map(|column| find(&column.name, &own, &owner).map(|name| quoted(&name))).try_collect()?;
         targets.push(Target { table, name, columns });
     }
     if options.truncate {
@@ -188,7 +208,11 @@ fn copy(transaction: &mut Transaction, target: &Target, workers: Workers, progre
     let (table, columns) = (target.table, target.table.visible().cloned().collect_vec());
     let batch = generate::batch_rows(table.row_bytes(&table.columns)?);
     progress.begin(&format!("loading {}", table.name), table.rows());
-    let mut writer = transaction.copy_in(&format!("COPY {} ({}) FROM STDIN (FORMAT csv)", target.name, target.columns.join(", ")))?;
+    let mut writer = transaction.copy_in(&format!(
+        "COPY {} ({}) FROM STDIN (FORMAT csv)",
+        target.name,
+        target.columns.join(", ")
+    ))?;
     let encode = |start: u64| {
         let rows = (start..table.rows().min(start + batch as u64)).collect_vec();
         Ok((rows.len() as u64, csv::encode(&columns, false, std::iter::once(generate::values(&columns, &rows)))?))
@@ -222,7 +246,10 @@ fn add_keys(transaction: &mut Transaction, schema: &str, tables: &[&Table]) -> R
                         add(parent, format!("UNIQUE ({theirs})"))?;
                         unique.push((&parent.name, parent_columns));
                     }
-                    add(table, format!("FOREIGN KEY ({own}) REFERENCES {} ({theirs})", qualified(schema, &parent.name)))?;
+                    add(
+                        table,
+                        format!("FOREIGN KEY ({own}) REFERENCES {} ({theirs})", qualified(schema, &parent.name)),
+                    )?;
                     format!("({}) references {}", columns.join(", "), parent.name)
                 }
                 Err(reason) => format!("no foreign key on {column}: {reason}"),

@@ -130,3 +130,14 @@ fn lowercase_name(name: &ast::ObjectName) -> String {
 fn name_parts(name: &ast::ObjectName) -> Vec<String> {
     name.0.iter().map(|part| part.as_ident().map_or_else(|| part.to_string(), |ident| ident.value.clone())).collect()
 }
+
+/// A type as Spark or a `CREATE TABLE` names it. One that queries cannot read is [`Type::Other`].
+pub fn type_named(name: &str) -> Type {
+    let known = match name.to_lowercase().strip_prefix("array<").and_then(|rest| rest.strip_suffix('>')) {
+        Some(element) => Some(type_named(element)).filter(|ty| !matches!(ty, Type::Other(_))).map(Type::array),
+        None if name == "void" => Some(Type::Null),
+        None if name.starts_with("interval day") => Some(Type::Interval),
+        None => syntax::data_type(name).and_then(|ty| literal::data_type(&ty)).ok(),
+    };
+    known.unwrap_or_else(|| Type::Other(name.to_owned()))
+}

@@ -72,6 +72,10 @@ pub fn expression(sql: &str) -> Bound<ast::Expr> {
     parse(tokenize(sql)?, Parser::parse_expr)
 }
 
+pub fn data_type(sql: &str) -> Bound<ast::DataType> {
+    parse(tokenize(sql)?, Parser::parse_data_type)
+}
+
 fn tokenize(sql: &str) -> Bound<Vec<TokenWithSpan>> {
     let tokens = Tokenizer::new(&Spark, sql).with_unescape(false).tokenize_with_location();
     let tokens = tokens

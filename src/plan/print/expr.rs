@@ -187,7 +187,10 @@ impl Writer<'_> {
                 return (format!("{} IN ({values})", operand(&args[0])), Binding::Comparison);
             }
             Op::Compare(comparison) => {
-                return (self.alike(Binding::Sum, &[&args[0], &args[1]]).join(symbol(*comparison)), Binding::Comparison);
+                return (
+                    self.alike(Binding::Sum, &[&args[0], &args[1]]).join(symbol(*comparison)),
+                    Binding::Comparison,
+                );
             }
             Op::Arithmetic(Arithmetic::Add) => return infix("+", Binding::Sum, Binding::Product),
             Op::Arithmetic(Arithmetic::Subtract) => return infix("-", Binding::Sum, Binding::Product),

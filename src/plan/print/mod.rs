@@ -41,6 +41,11 @@ pub fn query(program: &Program) -> Result<String, String> {
     Ok(if steps.is_empty() { last } else { format!("WITH {steps}\n{last}") })
 }
 
+/// Columns as a `CREATE TABLE` lists them.
+pub fn columns(columns: &[(String, crate::data::Type)]) -> String {
+    columns.iter().map(|(column, ty)| format!("{} {ty}", name(column))).join(", ")
+}
+
 struct Printer {
     steps: Vec<(String, String)>,
     /// The names of tables and steps, in lower case.

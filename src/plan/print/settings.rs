@@ -49,7 +49,7 @@ pub fn settings(program: &Program) -> Vec<(&'static str, String)> {
         ),
     ];
     settings.extend(optional.into_iter().filter(|(matters, ..)| *matters).map(|(_, key, value)| (key, value)));
-// The time zone is part of what the query means.
-settings.retain(|(key, _)| !program.spark_defaults || key.ends_with("timeZone"));
+    // The time zone is part of what the query means.
+    settings.retain(|(key, _)| !program.spark_defaults || key.ends_with("timeZone"));
     settings
 }

@@ -1,0 +1,123 @@
+//! The engine that a run uses, with the scenario's tables on it.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::RunOptions;
+use super::cache::Entry;
+use super::workload::Workload;
+use crate::engine::Engine;
+use crate::engine::local::{Local, Source};
+use crate::engine::spark::Spark;
+use crate::error::{Result, refuse};
+use crate::generate::{Dataset, Table};
+use crate::progress::Progress;
+use crate::scenario::{Files, Scenario};
+use crate::{input, machine};
+
+/// Lasts through a sweep, so that Spark starts once.
+pub struct Bench<'a> {
+    options: &'a RunOptions,
+    progress: &'a dyn Progress,
+    spark: Option<Spark>,
+}
+
+/// Uneven files stand for files that cannot be split.
+fn is_read_by_file(table: &Table) -> bool {
+    matches!(table.spec.files, Files::Uneven(_))
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(options: &'a RunOptions, progress: &'a dyn Progress) -> Self {
+        Self { options, progress, spark: None }
+    }
+
+    /// Spark, if it is the engine. It starts when first needed, after every check that can do without it.
+    fn spark(&mut self) -> Result<Option<&mut Spark>> {
+        if let (Some(options), None) = (&self.options.spark, &self.spark) {
+            self.progress.begin("starting Spark", 0);
+            self.spark = Some(Spark::start(options)?);
+        }
+        Ok(self.spark.as_mut())
+    }
+
+    /// The name and the version of what runs the tasks.
+    pub fn version(&mut self) -> Result<(String, String)> {
+        self.spark()?
+            .map_or(Ok(("polars".into(), polars::VERSION.into())), |spark| Ok(("spark".into(), spark.version()?)))
+    }
+
+    pub fn workload<'s>(&mut self, scenario: &'s Scenario, options: &RunOptions) -> Result<Workload<'s>> {
+        let (dataset, mut remote) = (Dataset::new(scenario, options.workers)?, Vec::new());
+        for (name, table) in &dataset.remote {
+            let Some(spark) = self.spark()? else {
+                refuse!("only Spark can read `{name}`, which is at a URI; add --engine spark")
+            };
+            remote.push(spark.add_remote(name, &table.path.text, &table.csv)?);
+        }
+        let workload = Workload::new(scenario, dataset, remote, options)?;
+        if options.spark.is_none() {
+            workload.check_tables_fit(machine::memory())?;
+        }
+        Ok(workload)
+    }
+
+    /// Does `work` with the workload's data in place.
+    pub fn with<T>(&mut self, workload: &Workload, work: impl FnOnce(&dyn Engine) -> Result<T>) -> Result<T> {
+        let (options, progress, slots) = (self.options, self.progress, workload.cluster.slots);
+        let (used, spark) = (workload.tables_read(), self.spark()?);
+        let generated = workload.dataset.tables.iter().filter(|table| used.contains(&table.name)).collect_vec();
+        let entry =
+            (!generated.is_empty()).then(|| Entry::open(workload, &generated, options, progress)).transpose()?;
+        let generated = generated.into_iter().cartesian_product(&entry);
+        let stored = workload.dataset.stored.iter().filter(|(name, _)| used.contains(name));
+
+        if let Some(spark) = spark {
+            spark.cluster = workload.cluster;
+            for (table, entry) in generated {
+                spark.add_local(
+                    &table.name,
+                    &entry.folder.join(&table.name),
+                    &[],
+                    &table.schema(),
+                    is_read_by_file(table),
+                )?;
+            }
+            for (name, table) in stored {
+                add_stored(spark, name, table, options)?;
+            }
+            return work(spark);
+        }
+        let mut sources: HashMap<_, _> = stored
+            .map(|(name, table)| (name.clone(), Source { splits: table.splits(slots), table: table.clone() }))
+            .collect();
+        for (spec, entry) in generated {
+            let table = entry.table(spec)?;
+            let splits = if is_read_by_file(spec) { table.split_by_file() } else { table.splits(slots) };
+            sources.insert(spec.name.clone(), Source { table: table.into(), splits });
+        }
+        work(&Local::new(sources, options.workers))
+    }
+}
+
+/// Spark's CSV reader would take the text its own way, so it gets the rows as this one's read them.
+fn add_stored(spark: &mut Spark, name: &str, table: &input::Table, options: &RunOptions) -> Result<()> {
+    if table.is_parquet() {
+        return spark.add_local(
+            name,
+            &table.root,
+            &table.files().map(|(path, _)| path).collect_vec(),
+            &table.columns,
+            false,
+        );
+    }
+    let folder = spark.session.folder.path().join("tables").join(name);
+    let names = table.columns.iter().map(|(name, _)| name.as_str()).collect_vec();
+    _ = std::fs::remove_dir_all(&folder);
+
+    options.workers.map(table.splits(spark.cluster.slots).into_iter().enumerate(), |(index, split)| {
+        crate::engine::save(table.read(&split, &names)?, &folder.join(format!("part-{index:05}.parquet")))
+    })?;
+    spark.add_local(name, &folder, &[], &table.columns, false)
+}
