@@ -28,6 +28,7 @@
 mod analysis;
 #[doc(hidden)]
 pub mod cli;
+mod clone;
 mod data;
 mod engine;
 mod error;
@@ -40,6 +41,7 @@ mod machine;
 mod output;
 mod parallel;
 mod plan;
+mod profile;
 mod progress;
 mod random;
 pub mod record;

@@ -204,6 +204,11 @@ fn is_zero(count: &u64) -> bool {
 }
 
 impl Record {
+    /// Reads one that `run` wrote.
+    pub fn read(path: impl AsRef<std::path::Path>) -> crate::Result<Self> {
+        crate::files::read_json(path.as_ref(), "a record", VERSION)
+    }
+
     /// Whether any strategy ended so.
     pub fn has(&self, status: Status) -> bool {
         self.queries.iter().flat_map(|query| &query.strategies).any(|strategy| strategy.status == status)

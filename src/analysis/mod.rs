@@ -1,8 +1,10 @@
 //! Records to verdicts.
 
 pub mod application;
+pub mod compare;
 pub mod diagnosis;
 pub mod model;
+mod significance;
 pub mod verdict;
 
 use itertools::Itertools;
@@ -18,6 +20,13 @@ impl Stage {
     /// Over the tasks that have rows: with few keys, most have none.
     pub(crate) fn median(&self, measure: impl Fn(&Task) -> f64) -> f64 {
         median(self.tasks.iter().filter(|task| task.rows_in > 0).map(measure)).unwrap_or(0.0)
+    }
+}
+
+impl crate::record::QueryRecord {
+    /// Its name, with its point in a sweep.
+    pub(crate) fn title(&self) -> String {
+        [self.name.clone()].into_iter().chain(self.params.iter().map(|(name, value)| format!("{name}={value}"))).join(" ")
     }
 }
 

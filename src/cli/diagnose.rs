@@ -17,6 +17,6 @@ pub struct Arguments {
 pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
     session.progress.begin("reading the log", 0);
     let diagnosis = application::diagnose(&Application::open(&arguments.log)?);
-    session.print(&diagnosis, || report::diagnosis(&diagnosis).terminal())?;
+    session.print(&diagnosis, || report::application::document(&diagnosis).terminal())?;
     Ok(Outcome::Fine)
 }

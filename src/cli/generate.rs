@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::{EngineArguments, Outcome, ScenarioArguments, Session};
+use super::{EngineArguments, Outcome, ScenarioArguments, Session, one_of};
 use crate::error::{Result, refuse};
 use crate::output::{self, Compression, Format, GenerateOptions, Shard, TableEntry};
 use crate::report::terminal;
@@ -45,11 +44,6 @@ const COMPRESSIONS: &[(&str, Compression)] = &[
     ("lz4", Compression::Lz4),
 ];
 
-fn one_of<T: Copy + Send + Sync + 'static>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
-    let chosen =
-        |name: String| choices.iter().find(|(known, _)| *known == name).map_or(choices[0].1, |(_, choice)| *choice);
-    PossibleValuesParser::new(choices.iter().map(|(name, _)| *name)).map(chosen)
-}
 
 pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
     let Arguments { scenario, out, format, compression, tables, shard, force, engine, flat } = arguments;

@@ -1,11 +1,15 @@
 //! The command line: a file for each command, and the only home of clap, progress bars and exit codes.
 
 mod builtins;
+mod clone;
+mod compare;
 mod describe;
 mod diagnose;
 mod generate;
 mod load;
+mod profile;
 mod progress;
+mod report;
 mod run;
 mod sql;
 
@@ -14,6 +18,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::engine::spark::SparkOptions;
@@ -47,8 +52,16 @@ enum Command {
     Load(load::Arguments),
     /// Check a scenario, and show its rows, hot keys and partition loads without generating
     Describe(describe::Arguments),
+    /// Show the key skew in real Parquet or CSV, or guard against it
+    Profile(profile::Arguments),
+    /// Write a scenario with the shape of real data, and none of its values
+    Clone(clone::Arguments),
     /// Say what went wrong in a Spark application, from its event log
     Diagnose(diagnose::Arguments),
+    /// Hold one run against another, and exit 1 on a regression
+    Compare(compare::Arguments),
+    /// Turn records, profiles and diagnoses into HTML, Markdown or CSV
+    Report(report::Arguments),
     /// List the built-in scenarios
     List,
     /// Copy a built-in scenario to a file, to edit
@@ -163,6 +176,20 @@ fn pair(text: &str) -> Result<(String, String), String> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("there is no `=` in it".into())
 }
 
+fn one_of<T: Copy + Send + Sync + 'static>(choices: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
+    let chosen =
+        |name: String| choices.iter().find(|(known, _)| *known == name).map_or(choices[0].1, |(_, choice)| *choice);
+    PossibleValuesParser::new(choices.iter().map(|(name, _)| *name)).map(chosen)
+}
+
+/// `10%` or `0.1`.
+fn ratio(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+    // A bare `10` is surely meant as 10%, and would let everything through.
+    let is_sound = |ratio: &f64| ratio.is_finite() && *ratio >= 0.0 && (whole > 1.0 || *ratio <= 1.0);
+    number.trim().parse::<f64>().ok().map(|number| number / whole).filter(is_sound).ok_or("write it as 10% or 0.1")
+}
+
 /// Runs the command in this process's arguments.
 pub fn main() -> ExitCode {
     const INTERRUPTED: u8 = 130;
@@ -187,7 +214,11 @@ pub fn main() -> ExitCode {
         Command::Load(arguments) => load::main(arguments, &session),
         Command::Describe(arguments) => describe::main(arguments, &session),
         Command::Diagnose(arguments) => diagnose::main(arguments, &session),
-        Command::List => builtins::list(&session),
+        Command::Profile(arguments) => profile::main(arguments, &session),
+Command::Clone(arguments) => clone::main(arguments, &session),
+Command::Compare(arguments) => compare::main(arguments, &session),
+Command::Report(arguments) => report::main(arguments, &session),
+Command::List => builtins::list(&session),
         Command::Init(arguments) => builtins::init(arguments, &session),
         Command::Schema => {
             session.write(&crate::files::to_json(&crate::scenario::json_schema())?).map(|()| Outcome::Fine)

@@ -20,7 +20,7 @@ pub struct Arguments {
     /// The longest that one run may take, such as 90s or 5m
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
-    /// Where to write the record [default: results/SCENARIO-TIME.json]
+    /// Where to write the record, and beside it the page [default: results/SCENARIO-TIME.json]
     #[arg(long, value_name = "RECORD.json")]
     out: Option<PathBuf>,
     /// Save each answer as DIR/QUERY/STRATEGY.parquet
@@ -92,16 +92,22 @@ pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
     let record = harness::run(&scenario, &options, &session.progress)?;
     let out = arguments.out.unwrap_or_else(|| default_path(&scenario.name));
     // Printed first, so that a full disk does not cost the results.
-    session.print(&record, || report::terminal::record(&record))?;
+    session.print(&record, || report::record::document(&record).terminal())?;
     files::save(&out, files::to_json(&record)?)?;
-    session.remark(&format!("\nRecord: {}\n", out.display()))?;
-    Ok(if record.has(Status::Wrong) {
+    let outcome = if record.has(Status::Wrong) {
         Outcome::Finding
     } else if record.has(Status::Failed) {
         Outcome::Failed
     } else {
         Outcome::Fine
-    })
+    };
+    // A device, such as /dev/null, has nothing beside it.
+    if out.is_file() {
+        let page = if out.extension() == Some("json".as_ref()) { out.with_extension("html") } else { out.with_added_extension("html") };
+        report::save(&[report::Subject::Record(record)], &page)?;
+        session.remark(&format!("\nRecord: {}\nReport: {}\n", out.display(), page.display()))?;
+    }
+    Ok(outcome)
 }
 
 /// Named by the time, so that no earlier record is lost.

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use polars::prelude::{DataFrame, IntoColumn};
 
 use super::Rows;
+use super::ranks::Ranks;
 use super::shuffle::{Bursts, Shuffle};
 use super::source::{Domain, Draw, Keyed, Source};
 use super::text::Format;
@@ -53,8 +54,7 @@ pub(super) struct Part {
 /// Keys that no parent has: numbers above its greatest, or marked strings.
 #[derive(Debug)]
 pub(super) struct Orphans {
-    pub numbers: Domain,
-    pub format: Option<Format>,
+    pub numbers: Domain, pub format: Option<Format>, pub ranks: Ranks,
 }
 
 impl Column {
@@ -103,7 +103,7 @@ impl Column {
     /// The most rows that any one value has, if that is known exactly. Nulls aside.
     pub(super) fn most_rows(&self) -> Option<u64> {
         let part = self.only_part()?;
-        Some(part.fixed_counts().chain([part.most_drawn_rows()?]).max().unwrap_or(0))
+        Some(part.fixed_counts().chain([part.most_drawn_rows()?]).chain(part.orphans.iter().map(|orphans| orphans.ranks.most_rows())).max().unwrap_or(0))
     }
 
     /// Whether no value, nulls aside, can be in two rows.
@@ -175,18 +175,20 @@ impl Part {
             Some(Draw::Ranked { ranks, .. }) if position >= self.reserved() => {
                 ranks.ordinal(position - self.reserved())
             }
-            _ => 0,
-        };
-        self.shuffle.positions(rows).into_iter().map(ordinal).collect()
+            _ if position < self.reserved() => self.orphans.as_ref().map_or(0, |orphans| orphans.ranks.ordinal(position - self.first_orphan())),
+_ => 0, }; self.shuffle.positions(rows).into_iter().map(ordinal).collect()
     }
 
     pub fn values(&self, rows: &Rows, ty: &Type) -> Result<Vector> {
-        let orphans = |numbers| match &self.orphans {
-            Some(Orphans { numbers: domain, format: Some(format) }) => Ok(format.apply(domain.values(numbers)?)),
-            Some(Orphans { numbers: domain, format: None }) => self.finish(domain.values(numbers)?, ty),
-            None => Ok(Vector::from_values(&[], ty)),
+        let orphans = |positions: Vec<u64>| {
+            let Some(Orphans { numbers, format, ranks }) = &self.orphans else { return Ok(Vector::from_values(&[], ty)) };
+            let numbers = numbers.values(positions.into_iter().map(|position| ranks.key(position)).collect())?;
+            match format {
+                Some(format) => Ok(format.apply(numbers)),
+                None => self.finish(numbers, ty),
+            }
         };
-        self.mix(rows, &self.fixed, orphans, |rows, positions| self.drawn(rows, positions, ty))
+self.mix(rows, &self.fixed, orphans, |rows, positions| self.drawn(rows, positions, ty))
     }
 
     /// Gives each row a null, one of `fixed`, an orphan or what `draw` makes, as its position says.

@@ -149,12 +149,17 @@ impl Table {
         })
     }
 
-    /// One for each row group.
-    pub fn smallest_splits(&self) -> Vec<Split> {
-        self.pieces().map(|(piece, _)| Split(vec![piece])).collect()
+    /// Of about so many rows each, where row groups are no larger.
+    pub fn splits_of(&self, rows: u64) -> Vec<Split> {
+        let mut start = 0;
+        self.splits_by(|((file, group), _)| {
+            let own = self.files[*file].groups[*group].0;
+            start += own;
+            (start - own / 2) / rows
+        })
     }
 
-    /// Each file's path and rows.
+/// Each file's path and rows.
     pub fn files(&self) -> impl Iterator<Item = (&Path, u64)> {
         self.files.iter().map(|file| (file.path.as_path(), file.groups.iter().map(|(rows, _)| rows).sum()))
     }

@@ -52,6 +52,8 @@ pub struct Definition {
     pub collide: Option<(u64, Share)>,
     pub nulls: Option<Share>,
     pub orphans: Option<Share>,
+/// Empty if no orphan occurs twice.
+pub orphan_frequencies: Vec<Frequency>,
     pub ty: Option<Type>,
     pub format: Option<Literal>,
     pub hidden: bool,
@@ -171,7 +173,8 @@ impl Definition {
             let mend = format!("remove it; `{}` takes {}", name.text, allowed.join(", "));
             return Err(key.place.error(format!("`{}` cannot use `{}`", name.text, key.text), mend));
         }
-        let definition = Self {
+        let (orphans, orphan_frequencies) = fields.optional("orphans", read_orphans)?.unzip();
+let definition = Self {
             place: node.place().clone(),
             source: read_source(&name.text, value, &fields)?,
             shape: read_shape(&fields)?,
@@ -182,7 +185,7 @@ impl Definition {
                 Ok((collide.required("keys")?.count(1..=MAX_COLLIDING_KEYS)?, Share::read(collide.required("share")?)?))
             })?,
             nulls: fields.optional("nulls", Share::read)?,
-            orphans: fields.optional("orphans", Share::read)?,
+            orphans, orphan_frequencies: orphan_frequencies.unwrap_or_default(),
             ty: fields.optional("type", read_type)?,
             format: fields.optional("format", Node::literal)?,
             hidden: fields.optional("hidden", Node::truth)?.unwrap_or(false),
@@ -292,6 +295,12 @@ fn read_law(name: &str, node: &Node) -> Result<Source> {
         _ => Law::Poisson { mean: positive("mean")? },
     };
     Ok(Source::Law { law, min: fields.optional("min", Node::number)?, max: fields.optional("max", Node::number)? })
+}
+
+fn read_orphans(node: &Node) -> Result<(Share, Vec<Frequency>)> {
+    let Node::Table(..) = node else { return Ok((Share::read(node)?, Vec::new())) };
+    let fields = node.fields(&["share", "frequencies"])?;
+    Ok((Share::read(fields.required("share")?)?, read_frequencies(fields.required("frequencies")?)?))
 }
 
 fn read_hours(node: &Node) -> Result<Vec<f64>> {

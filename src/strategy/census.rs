@@ -9,7 +9,7 @@ use itertools::Itertools;
 use crate::data::{Type, Value};
 use crate::engine::Probe;
 use crate::error::Result;
-use crate::keys::spark_hash;
+use crate::keys::{LEAST_HOT_ROWS, hot_share, spark_hash};
 use crate::plan::{
     Aggregate, Arithmetic, Call, Expr, Field, Fold, Op, Operator, Origin, Phase, Plan, Side, functions, optimize,
 };
@@ -17,8 +17,7 @@ use crate::record::{KeyRecord, TopKey};
 use crate::scenario::Cluster;
 
 const TOP_KEYS: usize = 100;
-/// A key with fewer rows is never hot, however small the table.
-const LEAST_HOT_ROWS: u64 = 10;
+
 
 pub struct Census<'a> {
     probe: &'a dyn Probe,
@@ -55,9 +54,9 @@ impl Load {
 }
 
 impl KeyCounts {
-    /// A key is hot when it is twice a slot's fair share of the operator's work, or over half of it.
+    /// By its share of the operator's rows, or of its work.
     pub fn is_hot(&self, load: &Load, cluster: &Cluster) -> bool {
-        let share = (2.0 / cluster.slots.min(cluster.partitions) as f64).min(0.5);
+        let share = hot_share(cluster.slots, cluster.partitions);
         let rows = load.rows_in() as f64 > share * self.total.rows_in() as f64;
         load.rows_in() >= LEAST_HOT_ROWS && (rows || load.work() > share * self.total.work())
     }

@@ -12,7 +12,7 @@ use crate::generate::Rows;
 use crate::generate::batches;
 use crate::generate::column::{Orphans, Part};
 use crate::generate::keys::{MAX_SCANNED_ROWS, ceiling};
-use crate::generate::ranks::apportion;
+use crate::generate::ranks::{Ranks, apportion};
 use crate::generate::shuffle::Shuffle;
 use crate::generate::source::{Domain, Keyed, Source};
 use crate::generate::text::Format;
@@ -91,7 +91,11 @@ impl Builder<'_> {
             redrawn: HashSet::new(),
         };
         part.source = match draft {
-            Draft::Ready(source) => source,
+            Draft::Ready(source) => {
+    let is_shaped = definition.shape.is_some() || definition.collide.is_some();
+    place.ensure(!is_shaped, "these values cannot be counted through, so they take no shape and no `collide`", "use whole numbers or decimals for the range, and no `hourly`")?;
+    source
+}
             Draft::Keyed(domain, draw) => {
                 if let Some((keys, share)) = &definition.collide {
                     fixed.extend(colliding(
@@ -111,7 +115,7 @@ impl Builder<'_> {
                     );
                 }
                 if let (Domain::Parent(keys), 1..) = (&domain, part.orphan_rows()) {
-                    part.orphans = Some(orphans(&part, &keys.column, &fixed, place)?);
+                    part.orphans = Some(orphans(&part, &keys.column, &fixed, definition)?);
                 }
                 Source::Keyed(self.shaped(table, definition, &part, &fixed, domain, draw)?)
             }
@@ -188,14 +192,16 @@ fn colliding(
 fn orphans(
     part: &Part,
     parent: &std::sync::Arc<crate::generate::Column>,
-    hot: &[Value],
-    place: &Place,
-) -> Result<Orphans> {
-    let (count, ty) = (part.orphan_rows(), &parent.ty);
+    hot: &[Value], definition: &Definition) -> Result<Orphans> {
+    let (place, ty, rows) = (&definition.place, &parent.ty, part.orphan_rows());
+    let (count, ranks) = match definition.orphan_frequencies.last().map(|last| last.first + last.keys) {
+        Some(count) => (count, Ranks::new(&super::shape::fit_groups(&definition.orphan_frequencies, count, count), rows)),
+        None => (rows, Ranks::new(&[(1.0, rows)], rows)),
+    };
     if *ty == Type::String {
-        // Marked with the stream, so that a parent's own orphans are not repeated.
-        let format = Format::parse(&format!("orphan-{:04x}-{{}}", part.stream.at(u64::MAX) as u16));
-        return Ok(Orphans { numbers: Domain::Steps { start: 1, step: 1, count, wide: false }, format });
+        // Marked with the parent, so that a parent's own orphans are not repeated.
+        let format = Format::parse(&format!("orphan-{:04x}-{{}}", parent.parts[0].stream.at(u64::MAX) as u16));
+        return Ok(Orphans { numbers: Domain::Steps { start: 1, step: 1, count, wide: false }, format, ranks });
     }
     let (_, greatest) = ty
         .bounds()
@@ -207,5 +213,5 @@ fn orphans(
         format!("{ty} has no room for orphans above the parent's keys"),
         "widen the parent's type",
     )?;
-    Ok(Orphans { numbers: Domain::Steps { start: highest + 1, step: 1, count, wide: ty.is_wide() }, format: None })
+    Ok(Orphans { numbers: Domain::Steps { start: highest + 1, step: 1, count, wide: ty.is_wide() }, format: None, ranks })
 }

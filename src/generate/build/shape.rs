@@ -190,7 +190,7 @@ impl Builder<'_> {
 }
 
 /// Frequencies as weights, over no more than `size` keys. The heaviest keys stay as they are while they can.
-fn fit_groups(groups: &[Frequency], stated_keys: u64, size: u64) -> Vec<(f64, u64)> {
+pub(super) fn fit_groups(groups: &[Frequency], stated_keys: u64, size: u64) -> Vec<(f64, u64)> {
     let kept = (size as f64 / stated_keys as f64).min(1.0);
     // The keys that a group passes over have no rows.
     let starts = [0].into_iter().chain(groups.iter().map(|group| group.first.saturating_add(group.keys)));

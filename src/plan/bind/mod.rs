@@ -1,6 +1,7 @@
 //! SQL text to a plan. What is not supported is refused by name, never given another meaning.
 
 mod call;
+mod ddl;
 mod expr;
 mod from;
 mod literal;
@@ -17,6 +18,8 @@ use sqlparser::tokenizer::Location;
 
 use super::{Expr, Field, Plan, optimize};
 use crate::data::Type;
+pub use ddl::tables;
+pub use syntax::{Piece, pieces};
 use expr::Exprs;
 use scope::Scope;
 
@@ -54,6 +57,13 @@ impl From<String> for SqlError {
 impl SqlError {
     fn new(problem: impl Into<String>, mend: impl Into<String>) -> Self {
         Self { problem: problem.into(), mend: mend.into(), ..Self::default() }
+    }
+
+    /// For SQL that is not in a scenario, by what gave it.
+    pub fn within(self, source: &str) -> crate::Error {
+        let place = if self.line > 0 { format!(", line {}, column {}", self.line, self.column) } else { String::new() };
+        let mend = if self.mend.is_empty() { String::new() } else { format!("; {}", self.mend) };
+        crate::Error::Input(format!("{source}{place}: {}{mend}", self.problem))
     }
 
     fn at(self, location: Location) -> Self {

@@ -5,7 +5,7 @@ use sqlparser::ast;
 use sqlparser::dialect::{Dialect, SparkSqlDialect};
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
-use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer};
+use sqlparser::tokenizer::{Location, Token, TokenWithSpan, Tokenizer, Whitespace};
 
 use super::{Bound, SqlError, unsupported};
 
@@ -76,7 +76,7 @@ pub fn data_type(sql: &str) -> Bound<ast::DataType> {
     parse(tokenize(sql)?, Parser::parse_data_type)
 }
 
-fn tokenize(sql: &str) -> Bound<Vec<TokenWithSpan>> {
+pub fn tokenize(sql: &str) -> Bound<Vec<TokenWithSpan>> {
     let tokens = Tokenizer::new(&Spark, sql).with_unescape(false).tokenize_with_location();
     let tokens = tokens
         .map_err(|error| SqlError::from(format!("this is not valid SQL: {}", error.message)).at(error.location))?;
@@ -185,3 +185,39 @@ fn unescape(raw: &str, quote: char) -> String {
     }
     String::from_utf16_lossy(&units)
 }
+
+
+/// A stretch of SQL text.
+#[derive(Clone)]
+pub struct Piece {
+    pub text: String,
+    /// Whether it is one whole literal, with its sign or its `DATE`.
+    pub is_literal: bool,
+}
+
+/// The text in pieces, without its comments.
+pub fn pieces(sql: &str) -> Bound<Vec<Piece>> {
+    let (mut pieces, mut prefix, mut follows_operand) = (Vec::<Piece>::new(), None, false);
+    for TokenWithSpan { token, .. } in tokenize(sql)? {
+        let mut text = match &token {
+            Token::Whitespace(Whitespace::SingleLineComment { comment, .. }) => if comment.ends_with('\n') { "\n" } else { "" }.into(),
+            Token::Whitespace(Whitespace::MultiLineComment(comment)) if !comment.starts_with('+') => " ".into(),
+            Token::SingleQuotedString(raw) => format!("'{raw}'"),
+            Token::DoubleQuotedString(raw) => format!("\"{raw}\""),
+            other => other.to_string(),
+        };
+        let is_literal = matches!(token, Token::Number(..) | Token::SingleQuotedString(_) | Token::DoubleQuotedString(_));
+        if let Some(start) = prefix.filter(|_| is_literal) {
+            text = pieces.drain(start..).map(|piece| piece.text).chain([text]).collect();
+        }
+        if !matches!(token, Token::Whitespace(_)) {
+            let keyword = if let Token::Word(word) = &token { Some(word.keyword) } else { None };
+            let is_prefix = matches!(keyword, Some(Keyword::DATE | Keyword::TIMESTAMP)) || (token == Token::Minus && !follows_operand);
+            prefix = is_prefix.then_some(pieces.len());
+            follows_operand = is_literal || token == Token::RParen || keyword == Some(Keyword::NoKeyword);
+        }
+        pieces.push(Piece { text, is_literal });
+    }
+    Ok(pieces)
+}
+

@@ -11,7 +11,7 @@ use itertools::Itertools;
 
 use super::{Comparison, Distribution, Field, Join, Operator, Plan, Program, Side, distribute};
 use block::{Block, Clause, Relation, Source};
-pub use expr::name;
+pub use expr::{loose_literal, name};
 pub use settings::settings;
 
 /// The `SET` statements, then the query.

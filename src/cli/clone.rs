@@ -1,0 +1,77 @@
+use std::path::{Path, PathBuf};
+
+use super::profile::{CsvArguments, partitions};
+use super::{Outcome, Session, pair};
+use crate::clone::{self, CloneOptions, Likeness};
+use crate::error::Result;
+use crate::files;
+use crate::report::terminal;
+
+const MAX_SQL_BYTES: u64 = 4 << 20;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Each table's Parquet or CSV, as PATH or NAME=PATH
+    #[arg(value_name = "PATH", required_unless_present = "counts", conflicts_with_all = ["counts", "rows", "distinct", "ddl"])]
+    tables: Vec<String>,
+    /// The scenario to write
+    #[arg(long, value_name = "SCENARIO.toml")]
+    out: PathBuf,
+    /// Keep these two columns' keys aligned (repeatable). Those that --sql joins are, by themselves
+    #[arg(long = "join", value_name = "A.X=B.Y", value_parser = pair)]
+    joins: Vec<(String, String)>,
+    /// The slow query, or a file with it
+    #[arg(long, value_name = "SQL")]
+    sql: Option<String>,
+    /// Keep the hot keys' real values, and so their partitions
+    #[arg(long)]
+    keep_values: bool,
+    /// Spark's shuffle partitions
+    #[arg(long, value_name = "N", default_value = "200", value_parser = partitions())]
+    partitions: u32,
+    /// Replace the scenario if there is one
+    #[arg(long)]
+    force: bool,
+    /// With no files at hand: a CSV of the heaviest keys, as key columns and then the count (repeatable)
+    #[arg(long, value_name = "TABLE=FILE", value_parser = pair)]
+    counts: Vec<(String, String)>,
+    /// With --counts: a table's rows (repeatable)
+    #[arg(long, value_name = "TABLE=N", value_parser = counted)]
+    rows: Vec<(String, u64)>,
+    /// With --counts: a column's distinct values (repeatable)
+    #[arg(long, value_name = "TABLE.COLUMN=N", value_parser = counted)]
+    distinct: Vec<(String, u64)>,
+    /// With --counts: the tables' CREATE TABLE statements
+    #[arg(long, value_name = "FILE")]
+    ddl: Option<PathBuf>,
+    #[command(flatten)]
+    csv: CsvArguments,
+}
+
+fn counted(text: &str) -> Result<(String, u64), String> {
+    let (name, count) = pair(text)?;
+    let number = crate::data::decimal::parse_exact(&count.replace(['_', ','], ""), 0).and_then(|number| u64::try_from(number).ok());
+    Ok((name, number.filter(|number| *number <= crate::scenario::MAX_ROWS).ok_or(format!("`{count}` is not a number of rows"))?))
+}
+
+pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
+    let Arguments { tables, out, joins, sql, keep_values, partitions, force, counts, rows, distinct, ddl, csv } = arguments;
+    files::check_new_file(&out, force)?;
+    let read = |path: &Path| files::read_text(path, MAX_SQL_BYTES);
+    let is_file = |sql: &str| Path::new(sql).is_file() || !sql.contains(char::is_whitespace);
+    let sql = sql.map(|sql| if is_file(&sql) { read(sql.as_ref()) } else { Ok(sql) }).transpose()?;
+    let (ddl, partitions, workers) = (ddl.as_deref().map(read).transpose()?, partitions as usize, session.workers);
+    let options = CloneOptions { tables, joins, sql, keep_values, partitions, counts, rows, distinct, ddl, csv: csv.into(), workers };
+    let cloned = clone::clone(&options, &session.progress)?;
+    files::save(&out, &cloned.scenario)?;
+    session.print(&serde_json::json!({ "path": out, "likeness": cloned.likeness, "notes": cloned.notes }), || {
+        let row = |own: &Likeness| {
+            let original = own.original.map_or("unknown".into(), crate::words::count);
+            vec![own.subject.clone(), own.measure.into(), original, crate::words::count(own.clone)]
+        };
+        let table = terminal::table(&["", "", "original", "clone"], cloned.likeness.iter().map(row), 2..4).join("\n");
+        let notes: String = cloned.notes.iter().map(|note| crate::words::plain(note) + "\n").collect();
+        format!("Wrote {0}. Next: skewbench run {0}\n{notes}\n{table}\n", out.display())
+    })?;
+    Ok(Outcome::Fine)
+}

@@ -1,0 +1,87 @@
+//! Lays the keys that have no stand-in of their own side by side, so that every member finds each at one place.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use crate::profile::count::{Cell, Counts};
+
+/// Neighbouring keys with the same rows.
+#[derive(Debug, Clone, Copy)]
+pub struct Run {
+    pub rows_each: u64,
+    pub keys: u64,
+    pub first: u64,
+}
+
+/// Each member's runs, in order. `singles` are keys that keep their exact rows. Those that the input
+/// `parent` has come before those that it lacks.
+pub fn lay_out<'a>(counts: &Counts, singles: impl Iterator<Item = &'a Vec<u64>>, parent: usize) -> Vec<Vec<Run>> {
+    let single = |rows: &Vec<u64>| Cell { keys: 1, members: rows.iter().map(|rows| (u64::from(*rows > 0), *rows)).collect() };
+    let is_orphan = |cell: &Cell| cell.members[counts.members[parent].clone()].iter().all(|(keys, _)| *keys == 0);
+    let (mut runs, mut start) = (vec![Vec::new(); counts.nulls.len()], 0);
+    for cell in singles.map(single).chain(coarse_cells(counts)).sorted_by_key(is_orphan) {
+        for members in &counts.members {
+            // Each part's keys follow the last one's, round the cell, so that together they cover it.
+            let mut offset = 0;
+            for member in members.clone().filter(|member| cell.members[*member].0 > 0) {
+                let (keys, rows) = cell.members[member];
+                for (rows_each, count) in [(rows / keys + 1, rows % keys), (rows / keys, keys - rows % keys)] {
+                    let before_end = count.min(cell.keys - offset);
+                    runs[member].push(Run { rows_each, keys: before_end, first: start + offset });
+                    runs[member].push(Run { rows_each, keys: count - before_end, first: start });
+                    offset = (offset + count) % cell.keys;
+                }
+                offset = (offset + if keys == cell.keys { rows % keys } else { 0 }) % cell.keys;
+            }
+        }
+        start += cell.keys;
+    }
+    let in_order = |runs: Vec<Run>| merged(runs.into_iter().filter(|run| run.keys > 0).sorted_by_key(|run| run.first));
+    runs.into_iter().map(in_order).collect()
+}
+
+fn merged(runs: impl Iterator<Item = Run>) -> Vec<Run> {
+    let merge = |run: Run, next: Run| match (run.rows_each, run.first + run.keys) == (next.rows_each, next.first) {
+        true => Ok(Run { keys: run.keys + next.keys, ..run }),
+        false => Err((run, next)),
+    };
+    runs.coalesce(merge).collect()
+}
+
+/// The heaviest first, with bands joined until they are few enough to write down.
+fn coarse_cells(counts: &Counts) -> Vec<Cell> {
+    /// Joining small counts would change a join's size most.
+    const FINE_BANDS: u8 = 4;
+    let most = if counts.members.len() == 1 { 20 } else { 300 / counts.nulls.len() };
+    let joined = |shift: u32| {
+        let mut cells = BTreeMap::<Vec<u8>, Cell>::new();
+        let coarse = |band: &u8| band.checked_sub(FINE_BANDS + 1).map_or(*band, |above| FINE_BANDS + 1 + (above >> shift));
+        counts.cells.iter().for_each(|(bands, cell)| cells.entry(bands.iter().map(coarse).collect()).or_default().merge(cell));
+        cells.into_values().rev().collect_vec()
+    };
+    (0..8).map(joined).find_or_last(|cells| cells.len() <= most).unwrap_or_default()
+}
+
+/// Those before `place`, and the others, counted from there.
+pub fn split(runs: &[Run], place: u64) -> [Vec<Run>; 2] {
+    let before = runs.iter().map(|run| Run { keys: run.keys.min(place.saturating_sub(run.first)), ..*run });
+    let after = runs.iter().zip(before.clone()).map(|(run, before)| Run { keys: run.keys - before.keys, first: run.first.saturating_sub(place), ..*run });
+    [before.collect_vec(), after.collect()].map(|runs| runs.into_iter().filter(|run| run.keys > 0).collect())
+}
+
+/// As a scenario's `frequencies`. Places are written only if the runs are not simply the heaviest first.
+pub fn frequencies(runs: &[Run]) -> String {
+    let follows = |(run, next): (&Run, &Run)| run.first + run.keys == next.first && run.rows_each > next.rows_each;
+    let is_plain = runs[0].first == 0 && runs.iter().tuple_windows().all(follows);
+    super::text::list(runs.iter().map(|Run { rows_each, keys, first }| match is_plain {
+        true => format!("[{rows_each}, {keys}]"),
+        false => format!("[{rows_each}, {keys}, {}]", first + 1),
+    }))
+}
+
+/// The same counts, the heaviest first, for keys that line up with nothing.
+pub fn by_weight(runs: &[Run]) -> Vec<Run> {
+    let sorted = runs.iter().sorted_by_key(|run| std::cmp::Reverse(run.rows_each));
+    merged(sorted.scan(0, |next, run| Some(Run { first: *next, ..*run }).inspect(|_| *next += run.keys)))
+}

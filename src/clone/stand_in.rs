@@ -1,0 +1,87 @@
+//! Made-up values for keys. Each is a number: an ordinal of its type, or the digits in a string.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::measure;
+use super::sketch::KeyGroup;
+use crate::data::{Type, Value};
+use crate::error::Result;
+use crate::keys::spark_hash;
+
+pub struct Naming {
+    pub first: i128,
+    /// The greatest number that every column of the group holds.
+    pub last: i128,
+    prefix: String,
+    digits: usize,
+}
+
+impl Naming {
+    /// For so many keys, about as large or as wide as the real ones.
+    pub fn new(group: &KeyGroup, name: &str, types: &[Type], keys: u64) -> Self {
+        let room = |ty: &Type| match ty {
+            Type::Float32 => (-(1 << 24), 1 << 24),
+            _ => ty.bounds().unwrap_or((-(1 << 53), 1 << 53)),
+        };
+        let (least, last) = types.iter().map(room).reduce(|all, own| (all.0.max(own.0), all.1.min(own.1))).unwrap_or_default();
+        let like_original = group.bounds.map(|(low, _)| measure::ordinal(measure::rounded_bound(low, &group.ty, false), &group.ty));
+        let first = like_original.into_iter().chain([1]).find(|first| *first >= least && first + 2 * i128::from(keys) <= last);
+        let needed = keys.to_string().len();
+        let letters = name.chars().filter(char::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase()).pad_using(1, |_| 'k');
+        let width = group.width.round() as usize;
+        let prefix: String = letters.chain(['_']).take(width.saturating_sub(needed).max(1)).collect();
+        Self { first: first.unwrap_or(least), last, digits: width.saturating_sub(prefix.len()).clamp(needed, 255), prefix }
+    }
+
+    pub fn format(&self) -> String {
+        format!("{}{{:0{}}}", self.prefix, self.digits)
+    }
+
+    pub fn value(&self, number: i128, ty: &Type) -> Value {
+        match ty {
+            Type::String => Value::String(format!("{}{number:0digits$}", self.prefix, digits = self.digits)),
+            _ if ty.is_float() => Value::Float(number as f64),
+            _ => Value::from_ordinal(number, ty),
+        }
+    }
+}
+
+/// Chooses numbers so that keys share a partition just when the real ones do.
+pub struct Placer<'a> {
+    naming: &'a Naming,
+    ty: &'a Type,
+    partitions: usize,
+    /// The stand-ins' partition for each real one.
+    chosen: HashMap<u32, u32>,
+}
+
+impl<'a> Placer<'a> {
+    pub fn new(naming: &'a Naming, ty: &'a Type, partitions: usize) -> Self {
+        Self { naming, ty, partitions, chosen: HashMap::new() }
+    }
+
+    pub fn homes(&self, values: impl Iterator<Item = Value>) -> Result<Vec<u32>> {
+        let keys = values.map(|value| vec![value]).collect_vec();
+        Ok(spark_hash::partitions_of(&keys, std::slice::from_ref(self.ty), self.partitions)?)
+    }
+
+    /// A number from `first` to `last` for each of these keys.
+    pub fn place(&mut self, keys: &[&Value], first: i128, last: i128) -> Result<Vec<i128>> {
+        const MOST_TRIED: usize = 1 << 20;
+        let homes = self.homes(keys.iter().copied().cloned())?;
+        let crowd = homes.iter().counts().into_values().max().unwrap_or(0);
+        let numbers = (first..=last).take(keys.len() + MOST_TRIED.min((2 * crowd + 20) * self.partitions));
+        let mut free = numbers.clone().zip(self.homes(numbers.map(|number| self.naming.value(number, self.ty)))?).collect_vec();
+        let place = |home: u32| {
+            let suits = |(_, own): &(i128, u32)| self.chosen.get(&home).map_or_else(|| !self.chosen.values().contains(own), |chosen| chosen == own);
+            let nth = free.iter().position(suits).unwrap_or(0);
+            let (number, own) = (nth < free.len()).then(|| free.remove(nth))?;
+            self.chosen.entry(home).or_insert(own);
+            Some(number)
+        };
+        let numbers: Option<_> = homes.into_iter().map(place).collect();
+        numbers.ok_or_else(|| crate::Error::Input(format!("{} has too few values for these keys' stand-ins", self.ty)))
+    }
+}

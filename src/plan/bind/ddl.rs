@@ -1,0 +1,74 @@
+//! Tables' columns from `CREATE TABLE`. Every engine has clauses of its own after them, so only the columns are read.
+
+use itertools::Itertools;
+use sqlparser::keywords::Keyword;
+use sqlparser::tokenizer::Token;
+
+use super::{Bound, SqlError, TableSchema, syntax, type_named};
+use crate::data::Type;
+
+pub fn tables(ddl: &str) -> Bound<Vec<TableSchema>> {
+    let tokens = syntax::tokenize(ddl)?.into_iter().map(|token| token.token).filter(|token| !matches!(token, Token::Whitespace(_))).collect_vec();
+    let tables = tokens.split(|token| is(token, Keyword::CREATE)).skip(1).filter_map(table).collect_vec();
+    if tables.is_empty() {
+        return Err(SqlError::new("there is no CREATE TABLE with columns in it", "use the output of SHOW CREATE TABLE"));
+    }
+    Ok(tables)
+}
+
+fn is(token: &Token, keyword: Keyword) -> bool {
+    matches!(token, Token::Word(word) if word.keyword == keyword)
+}
+
+fn name(token: &Token) -> Option<String> {
+    match token {
+        Token::Word(word) => Some(word.value.clone()),
+        Token::DoubleQuotedString(name) => Some(name.clone()),
+        _ => None,
+    }
+}
+
+fn table(statement: &[Token]) -> Option<TableSchema> {
+    let open = statement.iter().position(|token| *token == Token::LParen)?;
+    statement[..open].iter().find(|token| is(token, Keyword::TABLE))?;
+    // Hive gives the partition columns their types there.
+    let partitions = statement.iter().position(|token| is(token, Keyword::PARTITIONED)).and_then(|start| statement.get(start + 3..));
+    let columns = items(&statement[open + 1..]).chain(partitions.into_iter().flat_map(items)).filter_map(column);
+    Some(TableSchema { name: name(&statement[open - 1])?, rows: 0, columns: columns.unique_by(|(name, _)| name.to_lowercase()).collect() })
+}
+
+/// What stands between commas, up to the bracket that closes the list.
+fn items(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
+    let depths = tokens.iter().scan(0, |depth, token| {
+        *depth += i32::from(*token == Token::LParen) - i32::from(*token == Token::RParen);
+        Some(*depth)
+    });
+    let (mut brackets, mut angles) = (0, 0);
+    tokens[..depths.take_while(|depth| *depth >= 0).count()].split(move |token| {
+        match token {
+            Token::LParen => brackets += 1,
+            Token::RParen => brackets -= 1,
+            _ if brackets > 0 => {}
+            Token::Lt => angles += 1,
+            Token::Gt => angles -= 1,
+            Token::ShiftRight => angles -= 2,
+            _ => {}
+        }
+        *token == Token::Comma && brackets == 0 && angles == 0
+    })
+}
+
+fn column(item: &[Token]) -> Option<(String, Type)> {
+    let [first, Token::Word(ty), rest @ ..] = item else { return None };
+    let digits = rest.iter().take_while(|token| matches!(token, Token::LParen | Token::RParen | Token::Comma | Token::Number(..))).join("");
+    let ty = match ty.value.to_lowercase().as_str() {
+        "serial" | "int4" => Type::Int32,
+        "bigserial" | "int8" | "int64" => Type::Int64,
+        "uuid" | "character" | "nvarchar" | "json" | "jsonb" => Type::String,
+        "timestamptz" => Type::Timestamp,
+        name => type_named(&format!("{name}{digits}")),
+    };
+    let starts = [Keyword::PRIMARY, Keyword::FOREIGN, Keyword::CONSTRAINT, Keyword::UNIQUE, Keyword::KEY, Keyword::INDEX];
+    let is_constraint = matches!(ty, Type::Other(_)) && starts.into_iter().any(|keyword| is(first, keyword));
+    name(first).zip(Some(ty)).filter(|_| !is_constraint)
+}

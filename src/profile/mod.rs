@@ -1,0 +1,244 @@
+//! The key skew in real data.
+
+pub mod count;
+mod guard;
+pub mod reader;
+mod tally;
+mod time;
+
+use std::path::Path;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+pub use guard::Guard;
+pub use time::TimeProfile;
+
+use crate::analysis::median;
+use crate::data::{Type, Value};
+use crate::error::{Result, refuse};
+use crate::input::{CsvOptions, Table};
+use crate::keys::{self, junk, spark_hash};
+use crate::parallel::Workers;
+use crate::progress::Progress;
+use crate::record::TopKey;
+use crate::scenario::Cluster;
+use count::{Counter, Counts};
+use reader::Reader;
+
+pub const VERSION: u32 = 1;
+/// The Zipf exponent is fitted to at least so many exact counts.
+const LEAST_LISTED: usize = 32;
+/// Past so many keys, the chance that two share a 64-bit digest is over one in 4,000.
+const SURELY_APART: u64 = 100_000_000;
+
+pub struct ProfileOptions {
+    /// Each is a column, or several with commas between them. None means every likely key.
+    pub keys: Vec<String>,
+    pub top: usize,
+    pub sample: Option<SampleSize>,
+    pub partitions: usize,
+    pub guard: Guard,
+    pub csv: CsvOptions,
+    pub workers: Workers,
+}
+
+#[derive(Clone, Copy)]
+pub enum SampleSize {
+    Share(f64),
+    Rows(u64),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Profile {
+    pub version: u32,
+    pub path: String,
+    pub rows: u64,
+    /// If there is one, every count of a key is an estimate.
+    pub sample: Option<Sample>,
+    pub files: Files,
+    /// Whether the keys are the likely ones, the most skewed first.
+    pub ranked: bool,
+    pub keys: Vec<KeyProfile>,
+    pub times: Vec<TimeProfile>,
+    pub violations: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Sample {
+    pub rows: u64,
+    /// A share is within this of the truth, 19 times in 20.
+    pub margin: f64,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Files {
+    pub count: u64,
+    pub bytes: u64,
+    pub largest: String,
+    pub largest_rows: u64,
+    /// Of the others.
+    pub median_rows: u64,
+    pub uneven: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct KeyProfile {
+    pub columns: Vec<String>,
+    /// The rows in which any of them is null. `distinct` and `top` leave those out.
+    pub nulls: u64,
+    pub distinct: u64,
+    pub distinct_exact: bool,
+    pub top: Vec<TopKey>,
+    /// The rows with the empty string, which `junk` has too.
+    pub empty: u64,
+    pub junk: Vec<TopKey>,
+    pub zipf: Option<f64>,
+    /// Ranks beyond `top`, each with about the rows of the key there.
+    pub tail: Vec<(f64, f64)>,
+    /// The rows in each Spark partition.
+    pub partitions: Vec<u64>,
+}
+
+pub fn is_hot(rows: u64, of: u64, partitions: usize) -> bool {
+    rows >= keys::LEAST_HOT_ROWS && rows as f64 > keys::hot_share(Cluster::default().slots, partitions) * of as f64
+}
+
+pub fn is_likely_key(ty: &Type) -> bool {
+    ty.is_integer() || matches!(ty, Type::String | Type::Date | Type::Decimal(_, 0))
+}
+
+/// How much the heaviest value, null included, stands out: its share, weighted by how far that is above an even one.
+/// So one merchant of thousands with 30% of the rows ranks above one status of five with 80%.
+pub fn skew(counts: &Counts) -> f64 {
+    let heaviest = counts.heaviest(0).next().map_or(0, |(_, rows)| rows).max(counts.nulls[0]);
+    let share = heaviest as f64 / counts.loads.iter().sum::<u64>().max(1) as f64;
+    share * (share * (counts.distinct(0) + u64::from(counts.nulls[0] > 0)) as f64).max(1.0).ln()
+}
+
+pub fn profile(path: &str, options: &ProfileOptions, progress: &dyn Progress) -> Result<Profile> {
+    progress.begin("opening the files", 0);
+    let table = Table::open(Path::new(""), path, &options.csv, options.workers)?;
+    let reader = match options.sample {
+        Some(SampleSize::Rows(rows)) => Reader::sampling(&table, rows),
+        Some(SampleSize::Share(share)) => Reader::new(&table, share),
+        None => Reader::new(&table, 1.0),
+    };
+    let (keys, ranked) = (chosen_keys(&table, &options.keys)?, options.keys.is_empty());
+    progress.begin("counting keys", (keys.len() * reader.pieces()) as u64);
+    let (mut profiled, mut rows_read) = (Vec::new(), 0);
+    for key in keys {
+        let (names, types): (Vec<_>, Vec<_>) = key.into_iter().unzip();
+        let watched = types.iter().exactly_one().map_or(Vec::new(), junk::values).into_iter().map(|value| vec![value]).collect_vec();
+        let ProfileOptions { partitions, workers, .. } = *options;
+        let counter = Counter { types: &types, top: options.top.max(LEAST_LISTED), watched: &watched, partitions, workers, progress };
+        let counts = counter.count(&[reader.input(&names)])?;
+        rows_read = counts.loads.iter().sum();
+        profiled.push((skew(&counts), key_profile(names, &types, &counts, table.rows, options)?));
+    }
+    if rows_read == 0 && table.rows > 0 {
+        refuse!("this sample of {} has no rows; raise --sample", crate::words::counted(table.rows, "row"));
+    }
+    profiled.sort_by(|left, right| if ranked { right.0.total_cmp(&left.0) } else { std::cmp::Ordering::Equal });
+    let keys = profiled.into_iter().map(|(_, key)| key).collect_vec();
+
+    progress.begin("looking for bursts", 0);
+    let suspects = keys.iter().take(3).map(|key| key.columns.clone()).collect_vec();
+    let time = [Type::Timestamp, Type::Date].iter().find_map(|wanted| table.columns.iter().find(|(_, ty)| ty == wanted));
+    let time = time.map(|column| time::profile(&Reader::sampling(&table, time::SAMPLED_ROWS), column, &suspects, options.workers));
+    let margin = 1.96 * (0.25 * (1.0 - reader.share) / rows_read as f64).sqrt();
+    let mut profile = Profile {
+        version: VERSION,
+        path: path.to_owned(),
+        rows: table.rows,
+        sample: (rows_read < table.rows).then_some(Sample { rows: rows_read, margin }),
+        files: files(&table),
+        ranked,
+        keys,
+        times: Vec::from_iter(time.transpose()?.flatten()),
+        violations: Vec::new(),
+    };
+    profile.violations = options.guard.violations(&profile)?;
+    Ok(profile)
+}
+
+fn chosen_keys(table: &Table, asked: &[String]) -> Result<Vec<Vec<(String, Type)>>> {
+    if !asked.is_empty() {
+        // A column's own name may have a comma in it.
+        let key = |text: &String| table.column(text).map(|only| vec![only]).or_else(|_| text.split(',').map(|name| table.column(name.trim())).collect());
+        return asked.iter().unique().map(key).collect();
+    }
+    let likely = table.columns.iter().filter(|(_, ty)| is_likely_key(ty)).map(|column| vec![column.clone()]).collect_vec();
+    if likely.is_empty() {
+        refuse!("no column looks like a key; name one with --key: {}", table.columns.iter().map(|(name, _)| name).join(", "));
+    }
+    Ok(likely)
+}
+
+pub fn files(table: &Table) -> Files {
+    const UNEVEN: u64 = 3;
+    let mut sorted = table.files().sorted_by_key(|(_, rows)| *rows).collect_vec();
+    let (largest, largest_rows) = sorted.pop().unwrap_or((Path::new(""), 0));
+    let median_rows = median(sorted.iter().filter(|(_, rows)| *rows > 0).map(|(_, rows)| *rows as f64)).map_or(largest_rows, |rows| rows as u64);
+    Files {
+        count: sorted.len() as u64 + 1,
+        bytes: table.stamp().iter().map(|(_, bytes, _)| bytes).sum(),
+        largest: largest.display().to_string(),
+        largest_rows,
+        median_rows,
+        uneven: largest_rows > UNEVEN * median_rows,
+    }
+}
+
+fn key_profile(columns: Vec<String>, types: &[Type], counts: &Counts, rows: u64, options: &ProfileOptions) -> Result<KeyProfile> {
+    let read: u64 = counts.loads.iter().sum();
+    let factor = rows as f64 / read.max(1) as f64;
+    let in_full = |count: u64| if read == rows { count } else { (count as f64 * factor).round() as u64 };
+    let listed = counts.heaviest(0).collect_vec();
+    let homes = spark_hash::partitions_of(&listed.iter().map(|(key, _)| key.to_vec()).collect_vec(), types, options.partitions)?;
+    let top = listed.iter().zip(homes).map(|((key, own), partition)| TopKey {
+        value: key.iter().map(Value::to_json).collect(),
+        rows: in_full(*own),
+        partition,
+        hot: is_hot(*own, read, options.partitions),
+    });
+    let junk = top.clone().filter(|top| matches!(&top.value[..], [only] if junk::is_junk(only))).collect_vec();
+
+    // Junk is listed however light it is, so only the first are in their true ranks.
+    let leaders = listed.iter().take(options.top.max(LEAST_LISTED)).map(|(_, rows)| (1, *rows));
+    let bands = leaders.chain(counts.cells.values().rev().map(|cell| cell.members[0]));
+    let curve = bands.scan(0, |before, (keys, rows)| {
+        *before += keys;
+        Some((*before as f64 - (keys - 1) as f64 / 2.0, rows as f64 / keys as f64))
+    });
+    let curve = curve.collect_vec();
+
+    // Haas and Stokes' estimator (1998), from how many keys the sample has only once. It is exact for all the rows.
+    let once = listed.iter().filter(|(_, rows)| *rows == 1).count() as u64 + counts.cells.get(&vec![1]).map_or(0, |cell| cell.keys);
+    let seen = counts.distinct(0);
+    let distinct = seen as f64 / (1.0 - (1.0 - factor.recip()) * once as f64 / (read - counts.nulls[0]).max(1) as f64);
+    let is_own_digest = matches!(types, [only] if only.bounds().is_some() && !only.is_decimal());
+    Ok(KeyProfile {
+        columns,
+        nulls: in_full(counts.nulls[0]),
+        distinct: if read == rows { seen } else { distinct.round() as u64 },
+        distinct_exact: read == rows && (is_own_digest || seen <= SURELY_APART),
+        top: top.take(options.top).collect(),
+        empty: junk.iter().find(|junk| junk.value[0] == "").map_or(0, |empty| empty.rows),
+        junk,
+        zipf: zipf_exponent(&curve),
+        tail: curve.iter().skip(options.top).map(|(rank, rows)| (*rank, rows * factor)).collect(),
+        partitions: counts.loads.iter().copied().map(in_full).collect(),
+    })
+}
+
+/// The slope of rows against rank on log axes, as the median over pairs of points (Theil and Sen): one hot key
+/// does not move that. Keys with few rows are left out, since chance and rounding bend the line there.
+pub fn zipf_exponent(curve: &[(f64, f64)]) -> Option<f64> {
+    const LEAST_ROWS: f64 = 5.0;
+    const LEAST_POINTS: usize = 5;
+    let points = curve.iter().filter(|(_, rows)| *rows >= LEAST_ROWS).map(|(rank, rows)| (rank.ln(), rows.ln()));
+    let spaced = points.dedup_by(|kept, next| next.0 - kept.0 < 0.25).collect_vec();
+    let slopes = spaced.iter().tuple_combinations().map(|(left, right)| (left.1 - right.1) / (right.0 - left.0));
+    median(slopes).filter(|_| spaced.len() >= LEAST_POINTS)
+}

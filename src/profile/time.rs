@@ -1,0 +1,97 @@
+//! Bursts: stretches of time with far more rows than usual.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::reader::Reader;
+use crate::analysis::median;
+use crate::data::time::{DAY, HOUR, MINUTE, SECOND};
+use crate::data::{Type, Value, series};
+use crate::error::Result;
+use crate::parallel::Workers;
+
+pub const SAMPLED_ROWS: u64 = 100_000;
+const MOST_BUCKETS: i64 = 400;
+const LENGTHS: [i64; 9] = [SECOND, 10 * SECOND, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY];
+/// A burst has this many times the median bucket's rate, and this part of all the rows.
+const LEAST_RATE: f64 = 3.0;
+const LEAST_SHARE: f64 = 0.02;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TimeProfile {
+    pub column: String,
+    /// False if it is from a sample.
+    pub exact: bool,
+    /// Each one's start, and its rows.
+    pub buckets: Vec<(String, u64)>,
+    pub bursts: Vec<Burst>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Burst {
+    pub from: String,
+    /// The first moment after it.
+    pub to: String,
+    pub rows: u64,
+    /// Against the median bucket's.
+    pub rate: f64,
+    /// The key that is most of it, and little of the other rows.
+    pub key: Option<BurstKey>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct BurstKey {
+    pub columns: Vec<String>,
+    pub value: Vec<serde_json::Value>,
+    pub share: f64,
+}
+
+impl TimeProfile {
+    pub fn is_burst(&self, bucket: &str) -> bool {
+        self.bursts.iter().any(|burst| (burst.from.as_str()..burst.to.as_str()).contains(&bucket))
+    }
+}
+
+/// None if the column has no values. `keys` are those that may explain a burst.
+pub fn profile(reader: &Reader, (name, ty): &(String, Type), keys: &[Vec<String>], workers: Workers) -> Result<Option<TimeProfile>> {
+    let values = |name: &str| reader.collect(name, workers, |piece| Ok(series::values(&piece)));
+    let unit = if *ty == Type::Date { DAY } else { 1 };
+    let times = values(name)?.iter().map(|time| Some((time.ordinal()? as i64).saturating_mul(unit))).collect_vec();
+    let sorted = times.iter().flatten().copied().sorted_unstable().collect_vec();
+    // A few stray dates must not stretch the buckets.
+    let [Some(&first), Some(&last)] = [sorted.iter().nth(sorted.len() / 200), sorted.iter().nth_back(sorted.len() / 200)] else {
+        return Ok(None);
+    };
+    let least = (last.saturating_sub(first) / MOST_BUCKETS).max(unit);
+    let length = LENGTHS.into_iter().find(|length| *length >= least).unwrap_or((least / DAY + 1) * DAY);
+    let start = |bucket: i64| Value::from_ordinal((bucket.saturating_mul(length) / unit).into(), ty).to_string();
+    let seen = sorted.iter().counts_by(|time| time.div_euclid(length));
+    let buckets = (first.div_euclid(length)..=last.div_euclid(length)).map(|bucket| (bucket, *seen.get(&bucket).unwrap_or(&0) as f64)).collect_vec();
+    let usual = median(buckets.iter().map(|(_, rows)| *rows).filter(|rows| *rows > 0.0)).unwrap_or(1.0);
+    let is_busy = |(_, rows): &(i64, f64)| *rows >= LEAST_RATE * usual + 3.0 * (LEAST_RATE * usual).sqrt();
+    let in_full = |rows: f64| (rows / reader.share).round() as u64;
+
+    let (mut bursts, mut sampled_keys) = (Vec::new(), Vec::new());
+    for run in buckets.chunk_by(|left, right| is_busy(left) == is_busy(right)).filter(|run| is_busy(&run[0])) {
+        let (rows, span) = (run.iter().map(|(_, rows)| rows).sum::<f64>(), run[0].0..run[run.len() - 1].0 + 1);
+        if rows < LEAST_SHARE * times.len() as f64 {
+            continue;
+        } else if sampled_keys.is_empty() {
+            let others = keys.iter().filter(|columns| !columns.contains(name));
+            sampled_keys = others.map(|columns| columns.iter().map(|name| values(name)).try_collect().map(|own| (columns, own))).try_collect()?;
+        }
+        let inside = times.iter().map(|time| time.is_some_and(|time| span.contains(&time.div_euclid(length)))).collect_vec();
+        let key = sampled_keys.iter().find_map(|(columns, values): &(_, Vec<_>)| behind(&inside, columns, values));
+        bursts.push(Burst { from: start(span.start), to: start(span.end), rows: in_full(rows), rate: rows / run.len() as f64 / usual, key });
+    }
+    let buckets = buckets.into_iter().map(|(bucket, rows)| (start(bucket), in_full(rows))).collect();
+    Ok(Some(TimeProfile { column: name.clone(), exact: reader.share >= 1.0, buckets, bursts }))
+}
+
+fn behind(inside: &[bool], columns: &[String], values: &[Vec<Value>]) -> Option<BurstKey> {
+    let keys = |wanted: bool| inside.iter().positions(move |own| *own == wanted).map(|row| values.iter().map(|column| &column[row]).collect_vec());
+    let (key, rows) = keys(true).counts().into_iter().max_by_key(|(_, rows)| *rows)?;
+    let share = rows as f64 / keys(true).count() as f64;
+    let elsewhere = keys(false).filter(|other| *other == key).count() as f64 / keys(false).count().max(1) as f64;
+    (share > 0.5 && share > 2.0 * elsewhere).then(|| BurstKey { columns: columns.to_vec(), value: key.into_iter().map(Value::to_json).collect(), share })
+}
