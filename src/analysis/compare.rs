@@ -56,14 +56,26 @@ type Judged = (Judgement, Option<String>);
 
 pub fn compare(old: &Record, new: &Record, metric: Metric, threshold: f64) -> Result<Comparison> {
     check_same_data(old, new)?;
-    let machine = |Record { machine, .. }: &Record| (machine.system.clone(), machine.cpu.clone(), machine.cores, machine.threads);
+    let machine =
+        |Record { machine, .. }: &Record| (machine.system.clone(), machine.cpu.clone(), machine.cores, machine.threads);
     let same_machine = machine(old) == machine(new);
-    let notes = (!same_machine).then(|| format!("The machines differ, so each change is of a time's ratio to {NAIVE}."));
+    let notes =
+        (!same_machine).then(|| format!("The machines differ, so each change is of a time's ratio to {NAIVE}."));
     let scenario = new.scenario.name.clone();
-    let mut comparison = Comparison { version: 1, scenario, metric, threshold, same_machine, notes: Vec::from_iter(notes), changes: Vec::new() };
+    let mut comparison = Comparison {
+        version: 1,
+        scenario,
+        metric,
+        threshold,
+        same_machine,
+        notes: Vec::from_iter(notes),
+        changes: Vec::new(),
+    };
 
     let (mut before, after) = (entries(old), entries(new));
-    let paired = after.into_iter().map(|(name, entry)| before.shift_remove(&name).map_or(EitherOrBoth::Right(entry), |old| EitherOrBoth::Both(old, entry)));
+    let paired = after.into_iter().map(|(name, entry)| {
+        before.shift_remove(&name).map_or(EitherOrBoth::Right(entry), |old| EitherOrBoth::Both(old, entry))
+    });
     let pairs = paired.collect_vec().into_iter().chain(before.into_values().map(EitherOrBoth::Left));
     comparison.changes = pairs.map(|pair| comparison.change(pair, new.engine != "local")).collect();
     Ok(comparison)
@@ -81,22 +93,42 @@ fn check_same_data(old: &Record, new: &Record) -> Result<()> {
         refuse!("these records cannot be compared: {engine}");
     }
     let tables = |record: &'_ Record| {
-        let own = |query: &QueryRecord| query.tables.iter().map(|(name, table)| ((query.params.values().join(" "), name.clone()), table.clone())).collect_vec();
+        let own = |query: &QueryRecord| {
+            query
+                .tables
+                .iter()
+                .map(|(name, table)| ((query.params.values().join(" "), name.clone()), table.clone()))
+                .collect_vec()
+        };
         record.queries.iter().flat_map(own).collect::<indexmap::IndexMap<_, _>>()
     };
     let (old_tables, new_tables) = (tables(old), tables(new));
     let shared = old_tables.iter().filter_map(|(key, table)| Some((&key.1, table, new_tables.get(key)?))).collect_vec();
     let changed = shared.iter().filter(|(_, old, new)| old != new).collect_vec();
 
-    let settings = [("the seed", [before.seed, after.seed].map(|seed| seed.to_string())), ("the scale", [before.scale, after.scale].map(|scale| scale.to_string()))];
+    let settings = [
+        ("the seed", [before.seed, after.seed].map(|seed| seed.to_string())),
+        ("the scale", [before.scale, after.scale].map(|scale| scale.to_string())),
+    ];
     let mut differences = settings.into_iter().filter_map(|(what, [old, new])| differs(what, old, new)).collect_vec();
     if differences.is_empty() && !changed.is_empty() {
-        differences.extend(before.params.iter().filter_map(|(name, value)| differs(name, value.clone(), after.params.get(name)?.clone())));
-        let resized = changed.iter().filter_map(|(name, old, new)| differs(&format!("`{name}`"), words::counted(old.rows, "row"), words::count(new.rows)));
+        differences.extend(
+            before
+                .params
+                .iter()
+                .filter_map(|(name, value)| differs(name, value.clone(), after.params.get(name)?.clone())),
+        );
+        let resized = changed.iter().filter_map(|(name, old, new)| {
+            differs(&format!("`{name}`"), words::counted(old.rows, "row"), words::count(new.rows))
+        });
         differences.extend(resized.unique());
-        differences.push(format!("the tables' definitions or files differ ({})", changed.iter().map(|(name, ..)| name).unique().join(", ")));
+        differences.push(format!(
+            "the tables' definitions or files differ ({})",
+            changed.iter().map(|(name, ..)| name).unique().join(", ")
+        ));
     } else if shared.is_empty() && !(old_tables.is_empty() || new_tables.is_empty()) {
-        differences.push(format!("{} and {} have no table, or no point of a sweep, in common", before.name, after.name));
+        differences
+            .push(format!("{} and {} have no table, or no point of a sweep, in common", before.name, after.name));
     }
     if !differences.is_empty() {
         refuse!("these records are of different data: {}", words::plain(&differences.join("; ")));
@@ -124,16 +156,30 @@ impl Comparison {
 
     fn change(&self, pair: EitherOrBoth<Entry>, on_spark: bool) -> Change {
         let times = pair.clone().both().map(|(old, new)| (self.judged(old), self.judged(new)));
-        let ratio = times.as_ref().and_then(|(old, new)| Some(median(new.clone())? / median(old.clone())?)).filter(|ratio| ratio.is_finite());
+        let ratio = times
+            .as_ref()
+            .and_then(|(old, new)| Some(median(new.clone())? / median(old.clone())?))
+            .filter(|ratio| ratio.is_finite());
         let (old, new) = pair.clone().map_any(|(_, old)| old, |(_, new)| new).left_and_right();
         let (query, strategy) = pair.reduce(|_, new| new);
-        let (judgement, reason) = by_status(old, new).or_else(|| self.by_counts(old?, new?, on_spark)).unwrap_or_else(|| match times {
-            _ if !self.same_machine && strategy.name == NAIVE => (Judgement::Unchanged, Some("the others are measured by it".into())),
-            Some((old, new)) if !old.is_empty() && !new.is_empty() => self.by_times(&old, &new),
-            _ => (Judgement::Inconclusive, Some(format!("between machines, it needs `{NAIVE}` in both runs"))),
-        });
+        let (judgement, reason) =
+            by_status(old, new).or_else(|| self.by_counts(old?, new?, on_spark)).unwrap_or_else(|| match times {
+                _ if !self.same_machine && strategy.name == NAIVE => {
+                    (Judgement::Unchanged, Some("the others are measured by it".into()))
+                }
+                Some((old, new)) if !old.is_empty() && !new.is_empty() => self.by_times(&old, &new),
+                _ => (Judgement::Inconclusive, Some(format!("between machines, it needs `{NAIVE}` in both runs"))),
+            });
         let seconds = |strategy: Option<&StrategyRecord>| median(self.samples(strategy?).iter().copied());
-        Change { query: query.title(), strategy: strategy.name.clone(), judgement, reason, old_seconds: seconds(old), new_seconds: seconds(new), ratio }
+        Change {
+            query: query.title(),
+            strategy: strategy.name.clone(),
+            judgement,
+            reason,
+            old_seconds: seconds(old),
+            new_seconds: seconds(new),
+            ratio,
+        }
     }
 
     fn by_counts(&self, old: &StrategyRecord, new: &StrategyRecord, on_spark: bool) -> Option<Judged> {
@@ -142,7 +188,8 @@ impl Comparison {
         let grown = |what: &str, show: fn(u64) -> String, count: &dyn Fn(&StrategyRecord) -> u64| {
             let (before, after) = (count(old), count(new));
             let allowed = if varies { before as f64 * self.threshold } else { 0.0 };
-            (after.saturating_sub(before) as f64 > allowed).then(|| format!("{what} grew from {} to {}", show(before), show(after)))
+            (after.saturating_sub(before) as f64 > allowed)
+                .then(|| format!("{what} grew from {} to {}", show(before), show(after)))
         };
         let largest = |strategy: &StrategyRecord, only_shuffled: bool| {
             let stages = strategy.stages.iter().filter(|stage| stage.reads_shuffle || !only_shuffled);
@@ -157,9 +204,14 @@ impl Comparison {
 
     fn by_times(&self, old: &[f64], new: &[f64]) -> Judged {
         match significance::shift(old, new, self.threshold) {
-            Shift::TooFew => (Judgement::Inconclusive, Some(format!("{} and {} samples are too few; use --runs 5 or more", old.len(), new.len()))),
+            Shift::TooFew => (
+                Judgement::Inconclusive,
+                Some(format!("{} and {} samples are too few; use --runs 5 or more", old.len(), new.len())),
+            ),
             Shift::Slower => (Judgement::Regressed, Some("slower".into())),
-            Shift::Unclear => (Judgement::Inconclusive, Some("over the threshold, but within the noise; raise --runs".into())),
+            Shift::Unclear => {
+                (Judgement::Inconclusive, Some("over the threshold, but within the noise; raise --runs".into()))
+            }
             Shift::Faster => (Judgement::Improved, None),
             Shift::None => (Judgement::Unchanged, None),
         }

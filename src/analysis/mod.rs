@@ -26,7 +26,10 @@ impl Stage {
 impl crate::record::QueryRecord {
     /// Its name, with its point in a sweep.
     pub(crate) fn title(&self) -> String {
-        [self.name.clone()].into_iter().chain(self.params.iter().map(|(name, value)| format!("{name}={value}"))).join(" ")
+        [self.name.clone()]
+            .into_iter()
+            .chain(self.params.iter().map(|(name, value)| format!("{name}={value}")))
+            .join(" ")
     }
 }
 

@@ -23,9 +23,12 @@ pub enum Shift {
 
 pub fn shift(old: &[f64], new: &[f64], threshold: f64) -> Shift {
     let [old, new] = [old, new].map(|times| &times[..times.len().min(MOST_SAMPLES)]);
-    let is_over = |low: &[f64], high: &[f64]| median(high.iter().copied()) > median(low.iter().map(|time| time * (1.0 + threshold)));
+    let is_over = |low: &[f64], high: &[f64]| {
+        median(high.iter().copied()) > median(low.iter().map(|time| time * (1.0 + threshold)))
+    };
     let is_significant = |low: &[f64], high: &[f64]| {
-        let against = low.iter().cartesian_product(high).filter(|(low, high)| *low * (1.0 + threshold) >= **high).count();
+        let against =
+            low.iter().cartesian_product(high).filter(|(low, high)| *low * (1.0 + threshold) >= **high).count();
         chance(low.len(), high.len(), against) <= LEVEL
     };
     if chance(old.len(), new.len(), 0) > LEVEL {
@@ -59,7 +62,8 @@ mod tests {
     #[test]
     fn the_chance_is_that_of_counting_every_order() {
         for pairs in 0..=20 {
-            let against = |places: &Vec<usize>| places.iter().enumerate().map(|(nth, place)| place - nth).sum::<usize>();
+            let against =
+                |places: &Vec<usize>| places.iter().enumerate().map(|(nth, place)| place - nth).sum::<usize>();
             let counted = (0..9).combinations(4).filter(|places| against(places) <= pairs).count();
             assert!((chance(4, 5, pairs) - counted as f64 / 126.0).abs() < 1e-12, "{pairs}");
         }

@@ -50,18 +50,37 @@ pub struct Arguments {
 
 fn counted(text: &str) -> Result<(String, u64), String> {
     let (name, count) = pair(text)?;
-    let number = crate::data::decimal::parse_exact(&count.replace(['_', ','], ""), 0).and_then(|number| u64::try_from(number).ok());
-    Ok((name, number.filter(|number| *number <= crate::scenario::MAX_ROWS).ok_or(format!("`{count}` is not a number of rows"))?))
+    let number = crate::data::decimal::parse_exact(&count.replace(['_', ','], ""), 0)
+        .and_then(|number| u64::try_from(number).ok());
+    Ok((
+        name,
+        number
+            .filter(|number| *number <= crate::scenario::MAX_ROWS)
+            .ok_or(format!("`{count}` is not a number of rows"))?,
+    ))
 }
 
 pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
-    let Arguments { tables, out, joins, sql, keep_values, partitions, force, counts, rows, distinct, ddl, csv } = arguments;
+    let Arguments { tables, out, joins, sql, keep_values, partitions, force, counts, rows, distinct, ddl, csv } =
+        arguments;
     files::check_new_file(&out, force)?;
     let read = |path: &Path| files::read_text(path, MAX_SQL_BYTES);
     let is_file = |sql: &str| Path::new(sql).is_file() || !sql.contains(char::is_whitespace);
     let sql = sql.map(|sql| if is_file(&sql) { read(sql.as_ref()) } else { Ok(sql) }).transpose()?;
     let (ddl, partitions, workers) = (ddl.as_deref().map(read).transpose()?, partitions as usize, session.workers);
-    let options = CloneOptions { tables, joins, sql, keep_values, partitions, counts, rows, distinct, ddl, csv: csv.into(), workers };
+    let options = CloneOptions {
+        tables,
+        joins,
+        sql,
+        keep_values,
+        partitions,
+        counts,
+        rows,
+        distinct,
+        ddl,
+        csv: csv.into(),
+        workers,
+    };
     let cloned = clone::clone(&options, &session.progress)?;
     files::save(&out, &cloned.scenario)?;
     session.print(&serde_json::json!({ "path": out, "likeness": cloned.likeness, "notes": cloned.notes }), || {

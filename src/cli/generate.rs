@@ -1,6 +1,5 @@
 use std::path::PathBuf;
 
-
 use super::{EngineArguments, Outcome, ScenarioArguments, Session, one_of};
 use crate::error::{Result, refuse};
 use crate::output::{self, Compression, Format, GenerateOptions, Shard, TableEntry};
@@ -43,7 +42,6 @@ const COMPRESSIONS: &[(&str, Compression)] = &[
     ("zstd", Compression::Zstd),
     ("lz4", Compression::Lz4),
 ];
-
 
 pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
     let Arguments { scenario, out, format, compression, tables, shard, force, engine, flat } = arguments;

@@ -215,10 +215,10 @@ pub fn main() -> ExitCode {
         Command::Describe(arguments) => describe::main(arguments, &session),
         Command::Diagnose(arguments) => diagnose::main(arguments, &session),
         Command::Profile(arguments) => profile::main(arguments, &session),
-Command::Clone(arguments) => clone::main(arguments, &session),
-Command::Compare(arguments) => compare::main(arguments, &session),
-Command::Report(arguments) => report::main(arguments, &session),
-Command::List => builtins::list(&session),
+        Command::Clone(arguments) => clone::main(arguments, &session),
+        Command::Compare(arguments) => compare::main(arguments, &session),
+        Command::Report(arguments) => report::main(arguments, &session),
+        Command::List => builtins::list(&session),
         Command::Init(arguments) => builtins::init(arguments, &session),
         Command::Schema => {
             session.write(&crate::files::to_json(&crate::scenario::json_schema())?).map(|()| Outcome::Fine)

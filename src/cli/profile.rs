@@ -66,7 +66,8 @@ pub struct CsvArguments {
 
 impl From<CsvArguments> for CsvOptions {
     fn from(arguments: CsvArguments) -> Self {
-        let CsvArguments { null_values, delimiter, encoding, skip_rows, decimal_comma, no_header, blank_rows } = arguments;
+        let CsvArguments { null_values, delimiter, encoding, skip_rows, decimal_comma, no_header, blank_rows } =
+            arguments;
         let null_values = Some(null_values).filter(|values| !values.is_empty());
         Self { delimiter, null_values, encoding, skip_rows, decimal_comma, no_header, keep_blank_rows: blank_rows }
     }

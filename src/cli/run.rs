@@ -103,7 +103,11 @@ pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
     };
     // A device, such as /dev/null, has nothing beside it.
     if out.is_file() {
-        let page = if out.extension() == Some("json".as_ref()) { out.with_extension("html") } else { out.with_added_extension("html") };
+        let page = if out.extension() == Some("json".as_ref()) {
+            out.with_extension("html")
+        } else {
+            out.with_added_extension("html")
+        };
         report::save(&[report::Subject::Record(record)], &page)?;
         session.remark(&format!("\nRecord: {}\nReport: {}\n", out.display(), page.display()))?;
     }

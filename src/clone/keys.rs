@@ -43,21 +43,31 @@ pub fn define(group: &KeyGroup, tables: &mut [Table], options: &CloneOptions) ->
     let counts = &group.counts;
     let types = group.columns.iter().map(|&(table, column)| tables[table].columns[column].ty.clone()).collect_vec();
     let keys = counts.listed.len() as u64 + counts.cells.values().map(|cell| cell.keys).sum::<u64>();
-    let naming = Naming::new(group, &tables[group.columns[0].0].columns[group.columns[0].1].name, &types, keys + group.wanted.len() as u64);
+    let naming = Naming::new(
+        group,
+        &tables[group.columns[0].0].columns[group.columns[0].1].name,
+        &types,
+        keys + group.wanted.len() as u64,
+    );
     let mut placer = Placer::new(&naming, &group.ty, options.partitions);
     let mut named = named_keys(group, &placer, options.partitions)?;
 
     let rows = |input: usize| tables[group.columns[input].0].rows;
     let is_unique = |input: &usize| counts.distinct(*input) + counts.rows_in(*input, &counts.nulls) == rows(*input);
     let parent = (0..types.len()).filter(is_unique).max_by_key(|input| counts.distinct(*input));
-    let keeps = |named: &Named| options.keep_values || matches!(&named.real, Value::Bool(_)) || named.real == Value::String(String::new());
+    let keeps = |named: &Named| {
+        options.keep_values || matches!(&named.real, Value::Bool(_)) || named.real == Value::String(String::new())
+    };
     let in_parent = |named: &Named| parent.is_some_and(|parent| counts.rows_in(parent, &named.rows) > 0);
     // A sequence stays unique at any scale, and its children follow it by `ref`.
     let sequence = parent.filter(|&parent| {
-        let is_whole = counts.distinct(parent) == rows(parent) && !named.iter().any(|named| in_parent(named) && keeps(named));
+        let is_whole =
+            counts.distinct(parent) == rows(parent) && !named.iter().any(|named| in_parent(named) && keeps(named));
         let is_apart = group.columns.iter().filter(|(table, _)| *table == group.columns[parent].0).count() == 1;
         let is_countable = matches!(group.ty, Type::Int32 | Type::Int64 | Type::String | Type::Decimal(_, 0));
-        is_countable && counts.members[parent].len() == 1 && (types.len() == 1 || (is_whole && is_apart && rows(parent) > LEAST_SCALED_ROWS))
+        is_countable
+            && counts.members[parent].len() == 1
+            && (types.len() == 1 || (is_whole && is_apart && rows(parent) > LEAST_SCALED_ROWS))
     });
 
     // The keys that a sequence lacks are numbered below its start, so that it never reaches them.
@@ -71,14 +81,16 @@ pub fn define(group: &KeyGroup, tables: &mut [Table], options: &CloneOptions) ->
         start = numbers.into_iter().max().filter(|_| !within).map_or(start, |highest| highest + 1);
     }
 
-    let singles = counts.listed.iter().filter(|(key, _)| named.iter().all(|named| named.real != key[0])).map(|(_, rows)| rows);
+    let singles =
+        counts.listed.iter().filter(|(key, _)| named.iter().all(|named| named.real != key[0])).map(|(_, rows)| rows);
     let runs = runs::lay_out(counts, singles, parent.unwrap_or(0));
     let source = sequence.map(|parent| {
         let (table, column) = (&tables[group.columns[parent].0], group.columns[parent].1);
         let places = runs[counts.members[parent].start].iter().map(|run| run.keys).sum();
         (format!("{}.{}", table.name, table.columns[column].name), places)
     });
-    let dimension = parent.filter(|parent| sequence.is_none() && (0..types.len()).any(|other| rows(other) > rows(*parent)));
+    let dimension =
+        parent.filter(|parent| sequence.is_none() && (0..types.len()).any(|other| rows(other) > rows(*parent)));
     let stand_ins = StandIns { naming, named };
     let writer = Writer { group, stand_ins: &stand_ins, runs, source, start };
     for (input, &(table, column)) in group.columns.iter().enumerate() {
@@ -87,9 +99,12 @@ pub fn define(group: &KeyGroup, tables: &mut [Table], options: &CloneOptions) ->
             table.layout.push(("scale", "false".into()));
         }
         let column = &mut table.columns[column];
-        column.in_bursts = members.map(|member| writer.definition(member, &column.ty, sequence == Some(input))).enumerate().collect();
+        column.in_bursts =
+            members.map(|member| writer.definition(member, &column.ty, sequence == Some(input))).enumerate().collect();
         column.usual = column.in_bursts.pop().map(|(_, usual)| usual).unwrap_or_default();
-        column.comment = format!("{}. {}", words::counted(counts.distinct(input), "distinct value"), column.comment).trim_end().into();
+        column.comment = format!("{}. {}", words::counted(counts.distinct(input), "distinct value"), column.comment)
+            .trim_end()
+            .into();
     }
     Ok(stand_ins)
 }
@@ -99,19 +114,38 @@ fn named_keys(group: &KeyGroup, placer: &Placer, partitions: usize) -> Result<Ve
     let (counts, mut chosen) = (&group.counts, Vec::new());
     for input in 0..group.columns.len() {
         let keys = counts.heaviest(input).filter(|(_, rows)| *rows > 1).collect_vec();
-        let light = counts.cells.values().map(|cell| counts.members[input].clone().map(|member| cell.members[member].1).sum::<u64>());
+        let light = counts
+            .cells
+            .values()
+            .map(|cell| counts.members[input].clone().map(|member| cell.members[member].1).sum::<u64>());
         let fair = (light.sum::<u64>() + keys.iter().map(|(_, rows)| rows).sum::<u64>()) / partitions as u64;
         let heavy = keys.iter().take_while(|(_, rows)| *rows > fair).map(|(key, _)| key[0].clone());
         let homes = placer.homes(heavy)?;
-        let shares = |rank: usize| homes.get(rank).is_some_and(|home| homes.iter().filter(|other| *other == home).count() > 1);
-        chosen.extend(keys.iter().enumerate().filter(|(rank, _)| *rank < MOST_NAMED || shares(*rank)).map(|(_, (key, _))| &key[0]));
+        let shares =
+            |rank: usize| homes.get(rank).is_some_and(|home| homes.iter().filter(|other| *other == home).count() > 1);
+        chosen.extend(
+            keys.iter()
+                .enumerate()
+                .filter(|(rank, _)| *rank < MOST_NAMED || shares(*rank))
+                .map(|(_, (key, _))| &key[0]),
+        );
     }
     let stays = |value: &&Value| matches!(value, Value::Bool(_)) || **value == Value::String(String::new());
     let named = |real: &Value| {
-        let rows = counts.listed.iter().find(|(key, _)| key[0] == *real).map_or(vec![0; counts.nulls.len()], |(_, rows)| rows.clone());
+        let rows = counts
+            .listed
+            .iter()
+            .find(|(key, _)| key[0] == *real)
+            .map_or(vec![0; counts.nulls.len()], |(_, rows)| rows.clone());
         Named { real: real.clone(), rows, number: None }
     };
-    Ok(chosen.into_iter().chain(&group.wanted).chain(counts.listed.iter().map(|(key, _)| &key[0]).filter(stays)).unique().map(named).collect())
+    Ok(chosen
+        .into_iter()
+        .chain(&group.wanted)
+        .chain(counts.listed.iter().map(|(key, _)| &key[0]).filter(stays))
+        .unique()
+        .map(named)
+        .collect())
 }
 
 struct Writer<'a> {
@@ -129,22 +163,30 @@ impl Writer<'_> {
         let (StandIns { naming, named }, nulls) = (self.stand_ins, self.group.counts.nulls[member]);
         let is_alone = self.runs.len() == 1;
         let runs = if is_alone { runs::by_weight(&self.runs[member]) } else { self.runs[member].clone() };
-        let mut hot = named.iter().filter_map(|named| Some((self.stand_ins.value(&named.real, ty)?, named.rows[member]))).collect_vec();
+        let mut hot = named
+            .iter()
+            .filter_map(|named| Some((self.stand_ins.value(&named.real, ty)?, named.rows[member])))
+            .collect_vec();
         hot.sort_by_key(|(_, rows)| std::cmp::Reverse(*rows));
-        let number = |number: i128| text::literal(&naming.value(number, if *ty == Type::String || ty.is_float() { &Type::Int64 } else { ty }));
+        let number = |number: i128| {
+            text::literal(&naming.value(number, if *ty == Type::String || ty.is_float() { &Type::Int64 } else { ty }))
+        };
         let format = (*ty == Type::String).then(|| ("format", text::quoted(&naming.format())));
 
         let mut definition = Definition::new();
         match &self.source {
             _ if runs.is_empty() && (is_alone || !is_sequence) => {
-                definition.push(match &std::mem::take(&mut hot).into_iter().filter(|(_, rows)| *rows > 0).collect_vec()[..] {
-                    [] => return measure::nothing(ty),
-                    [(only, _)] => ("constant", text::literal(only)),
-                    several => ("values", text::shares(several)),
-                });
+                definition.push(
+                    match &std::mem::take(&mut hot).into_iter().filter(|(_, rows)| *rows > 0).collect_vec()[..] {
+                        [] => return measure::nothing(ty),
+                        [(only, _)] => ("constant", text::literal(only)),
+                        several => ("values", text::shares(several)),
+                    },
+                );
             }
             _ if is_sequence => {
-                definition.extend([("sequence", format!("{{ start = {} }}", number(self.start)))].into_iter().chain(format));
+                definition
+                    .extend([("sequence", format!("{{ start = {} }}", number(self.start)))].into_iter().chain(format));
                 hot.retain(|_| is_alone);
             }
             Some((parent, places)) => {
@@ -157,12 +199,19 @@ impl Writer<'_> {
                 }));
             }
             None => {
-                let places = self.runs.iter().flatten().map(|run| run.first + run.keys).max().unwrap_or(0) + named.len() as u64;
+                let places =
+                    self.runs.iter().flatten().map(|run| run.first + run.keys).max().unwrap_or(0) + named.len() as u64;
                 let needed = naming.first + i128::from(places) - i128::from(*ty != Type::Timestamp);
                 // Keys that line up with nothing can spread over the original's range.
-                let high = self.group.bounds.filter(|_| is_alone).map(|(_, high)| measure::ordinal(measure::rounded_bound(high, ty, true), ty));
+                let high = self
+                    .group
+                    .bounds
+                    .filter(|_| is_alone)
+                    .map(|(_, high)| measure::ordinal(measure::rounded_bound(high, ty, true), ty));
                 let last = high.unwrap_or(needed).clamp(needed.min(naming.last), naming.last);
-                definition.extend([("range", format!("[{}, {}]", number(naming.first), number(last)))].into_iter().chain(format));
+                definition.extend(
+                    [("range", format!("[{}, {}]", number(naming.first), number(last)))].into_iter().chain(format),
+                );
                 definition.extend(high.map(|_| ("scatter", "true".into())));
                 definition.push(("frequencies", runs::frequencies(&runs)));
             }

@@ -24,12 +24,19 @@ pub struct Likeness {
 
 /// Opens the scenario, and counts its main keys.
 pub fn measure(sketch: &Sketch, text: &str, options: &CloneOptions) -> Result<Vec<Likeness>> {
-    let dataset = Scenario::parse(text, "the clone", &Overrides::default()).and_then(|scenario| Dataset::new(&scenario, options.workers));
+    let dataset = Scenario::parse(text, "the clone", &Overrides::default())
+        .and_then(|scenario| Dataset::new(&scenario, options.workers));
     let dataset = dataset.map_err(|error| error.within("this data cannot be cloned"))?;
     let lost = || Error::Failed("the clone lacks one of its own columns".into());
-    let table = |index: usize| dataset.tables.iter().find(|table| table.name == sketch.tables[index].name).ok_or_else(lost);
+    let table =
+        |index: usize| dataset.tables.iter().find(|table| table.name == sketch.tables[index].name).ok_or_else(lost);
     let rows = |(index, original): (usize, &super::sketch::Table)| {
-        table(index).map(|table| Likeness { subject: table.name.clone(), measure: "rows", original: Some(original.rows), clone: table.rows() })
+        table(index).map(|table| Likeness {
+            subject: table.name.clone(),
+            measure: "rows",
+            original: Some(original.rows),
+            clone: table.rows(),
+        })
     };
     let mut likeness: Vec<_> = sketch.tables.iter().enumerate().map(rows).try_collect()?;
     for group in sketch.keys.iter().filter(|group| group.is_main) {
@@ -46,16 +53,29 @@ pub fn measure(sketch: &Sketch, text: &str, options: &CloneOptions) -> Result<Ve
                 Some(counts) => figures(counts, input).map(Some),
                 None => {
                     let outline = table.outline(column)?;
-                    [outline.distinct, Some(outline.nulls), outline.top.first().map(|(_, rows)| *rows)].map(|own| own.map(|own| own.count))
+                    [outline.distinct, Some(outline.nulls), outline.top.first().map(|(_, rows)| *rows)]
+                        .map(|own| own.map(|own| own.count))
                 }
             };
-            for (measure, original, clone) in itertools::izip!(["distinct", "nulls", "heaviest key"], figures(&group.counts, input), own) {
+            for (measure, original, clone) in
+                itertools::izip!(["distinct", "nulls", "heaviest key"], figures(&group.counts, input), own)
+            {
                 let original = Some(original).filter(|_| !(group.is_guessed && measure == "distinct"));
-                likeness.extend(clone.map(|clone| Likeness { subject: names[input].clone(), measure, original, clone }));
+                likeness.extend(clone.map(|clone| Likeness {
+                    subject: names[input].clone(),
+                    measure,
+                    original,
+                    clone,
+                }));
             }
         }
         if let Some(counts) = counted {
-            let pair = |measure, figure: fn(&Counts) -> u64| Likeness { subject: names.join(" = "), measure, original: Some(figure(&group.counts)), clone: figure(&counts) };
+            let pair = |measure, figure: fn(&Counts) -> u64| Likeness {
+                subject: names.join(" = "),
+                measure,
+                original: Some(figure(&group.counts)),
+                clone: figure(&counts),
+            };
             likeness.push(pair("largest partition", |counts| counts.loads.iter().copied().max().unwrap_or(0)));
             likeness.extend((names.len() > 1).then(|| pair("joined rows", |counts| counts.matches as u64)));
         }
@@ -64,18 +84,30 @@ pub fn measure(sketch: &Sketch, text: &str, options: &CloneOptions) -> Result<Ve
 }
 
 fn figures(counts: &Counts, input: usize) -> [u64; 3] {
-    [counts.distinct(input), counts.rows_in(input, &counts.nulls), counts.heaviest(input).next().map_or(0, |(_, rows)| rows)]
+    [
+        counts.distinct(input),
+        counts.rows_in(input, &counts.nulls),
+        counts.heaviest(input).next().map_or(0, |(_, rows)| rows),
+    ]
 }
 
-fn count(group: &KeyGroup, columns: &[(&generate::Table, &std::sync::Arc<generate::Column>)], options: &CloneOptions) -> Result<Counts> {
+fn count(
+    group: &KeyGroup,
+    columns: &[(&generate::Table, &std::sync::Arc<generate::Column>)],
+    options: &CloneOptions,
+) -> Result<Counts> {
     let inputs = columns.iter().map(|&(table, column)| {
         let read = move |piece: usize| {
             let start = piece as u64 * PIECE_ROWS;
-            let values = generate::values(std::slice::from_ref(column), &(start..table.rows().min(start + PIECE_ROWS)).collect_vec())?;
+            let values = generate::values(
+                std::slice::from_ref(column),
+                &(start..table.rows().min(start + PIECE_ROWS)).collect_vec(),
+            )?;
             Ok((vec![series::from_vector(&values[0], &column.ty)?.cast(&group.ty.to_polars())?], Vec::new()))
         };
         Input { pieces: table.rows().div_ceil(PIECE_ROWS) as usize, parts: 1, read: Box::new(read) }
     });
     let CloneOptions { partitions, workers, .. } = *options;
-    Counter { types: std::slice::from_ref(&group.ty), top: 1, watched: &[], partitions, workers, progress: &() }.count(&inputs.collect_vec())
+    Counter { types: std::slice::from_ref(&group.ty), top: 1, watched: &[], partitions, workers, progress: &() }
+        .count(&inputs.collect_vec())
 }

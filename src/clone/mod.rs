@@ -48,8 +48,10 @@ pub struct Cloned {
 }
 
 pub fn clone(options: &CloneOptions, progress: &dyn Progress) -> Result<Cloned> {
-    let (mut sketch, query) = if options.counts.is_empty() { survey::sketch(options, progress)? } else { export::sketch(options)? };
-    let stand_ins: Vec<_> = sketch.keys.iter().map(|group| keys::define(group, &mut sketch.tables, options)).try_collect()?;
+    let (mut sketch, query) =
+        if options.counts.is_empty() { survey::sketch(options, progress)? } else { export::sketch(options)? };
+    let stand_ins: Vec<_> =
+        sketch.keys.iter().map(|group| keys::define(group, &mut sketch.tables, options)).try_collect()?;
     let mut notes = sketch.tables.iter().flat_map(|table| table.left_out()).collect_vec();
     let sql = query.sql(&sketch, &stand_ins, options.keep_values, &mut notes);
     let scenario = text::scenario(&sketch, sql.as_deref(), &notes, options);

@@ -39,10 +39,16 @@ struct Test {
 /// A column named as `table.column`.
 pub fn find(schemas: &[TableSchema], text: &str) -> Result<ColumnId> {
     let all = schemas.iter().enumerate().flat_map(|(index, table)| {
-        table.columns.iter().enumerate().map(move |(column, (name, _))| ((index, column), format!("{}.{name}", table.name)))
+        table
+            .columns
+            .iter()
+            .enumerate()
+            .map(move |(column, (name, _))| ((index, column), format!("{}.{name}", table.name)))
     });
     let found = all.clone().find(|(_, name)| name.to_lowercase() == text.trim().to_lowercase());
-    found.map(|(id, _)| id).ok_or_else(|| Error::Input(format!("there is no column `{text}`; {}", suggest(text, all.map(|(_, name)| name)))))
+    found.map(|(id, _)| id).ok_or_else(|| {
+        Error::Input(format!("there is no column `{text}`; {}", suggest(text, all.map(|(_, name)| name))))
+    })
 }
 
 impl Query {
@@ -96,8 +102,12 @@ impl Query {
                 _ if types.iter().all(|ty| ty.is_integer()) => Type::Int64,
                 _ if types.iter().all(|ty| ty.is_integer() || ty.is_float()) => Type::Float64,
                 _ => {
-                    let name = |id: &ColumnId| format!("`{}` ({})", self.schemas[id.0].columns[id.1].0, self.type_of(*id));
-                    refuse!("{} are joined, and their types differ; cast one in the files first", group.iter().map(name).join(" and "))
+                    let name =
+                        |id: &ColumnId| format!("`{}` ({})", self.schemas[id.0].columns[id.1].0, self.type_of(*id));
+                    refuse!(
+                        "{} are joined, and their types differ; cast one in the files first",
+                        group.iter().map(name).join(" and ")
+                    )
                 }
             };
             Ok((group, ty))
@@ -106,12 +116,19 @@ impl Query {
     }
 
     fn bound(&self, pieces: &[Piece], index: usize, replacement: &str) -> Option<Uses> {
-        let sql = pieces.iter().enumerate().map(|(nth, piece)| if nth == index { replacement } else { &piece.text }).join("");
+        let sql =
+            pieces.iter().enumerate().map(|(nth, piece)| if nth == index { replacement } else { &piece.text }).join("");
         bind::query(&sql, &self.schemas).ok().map(|(plan, _)| Uses::of(&plan, &self.schemas))
     }
 
     /// The user's own text with other literals and no comments, or else a plain query over the main key.
-    pub fn sql(&self, sketch: &Sketch, stand_ins: &[StandIns], keep_values: bool, notes: &mut Vec<String>) -> Option<String> {
+    pub fn sql(
+        &self,
+        sketch: &Sketch,
+        stand_ins: &[StandIns],
+        keep_values: bool,
+        notes: &mut Vec<String>,
+    ) -> Option<String> {
         if self.pieces.is_empty() {
             return self.plain_sql(sketch);
         }
@@ -120,12 +137,16 @@ impl Query {
         for (index, piece) in self.pieces.iter().enumerate().filter(|(_, piece)| piece.is_literal && !keep_values) {
             // The test that this literal is in is the one that goes when it does.
             let without = self.bound(&self.pieces, index, "NULL").map(|uses| uses.tests.into_iter().counts());
-            let test = without.and_then(|left| self.uses.tests.iter().find(|test| left.get(test).is_none_or(|count| *count < tests[test])));
+            let test = without.and_then(|left| {
+                self.uses.tests.iter().find(|test| left.get(test).is_none_or(|count| *count < tests[test]))
+            });
             let value = test.and_then(|Test { column, value, is_equality }| {
                 let ty = self.type_of(*column);
                 let mut groups = sketch.keys.iter().zip(stand_ins).filter(|(group, _)| group.columns.contains(column));
                 let new = match is_equality {
-                    true => groups.find_map(|(group, own)| own.value(&Value::parse(&value.to_string(), &group.ty)?, ty)),
+                    true => {
+                        groups.find_map(|(group, own)| own.value(&Value::parse(&value.to_string(), &group.ty)?, ty))
+                    }
                     false => measure::rounded_literal(value, ty),
                 };
                 new.map(|new| if new == *value { piece.text.clone() } else { print::loose_literal(&new, ty) })
@@ -137,20 +158,28 @@ impl Query {
             }
         }
         if !labels.is_empty() {
-            notes.push("The query's other strings are now 'text_1' and so on, and match no value; edit any that should.".into());
+            notes.push(
+                "The query's other strings are now 'text_1' and so on, and match no value; edit any that should."
+                    .into(),
+            );
         }
         Some(written.iter().map(|piece| &piece.text).join("").trim().to_owned())
     }
 
     fn plain_sql(&self, sketch: &Sketch) -> Option<String> {
-        let names = |(table, column): ColumnId| [&self.schemas[table].name, &self.schemas[table].columns[column].0].map(|name| print::name(name));
+        let names = |(table, column): ColumnId| {
+            [&self.schemas[table].name, &self.schemas[table].columns[column].0].map(|name| print::name(name))
+        };
         let Some(pair) = self.uses.joins.first() else {
             let groups = sketch.keys.iter().filter(|group| group.is_main);
-            let [table, key] = names(groups.max_by_key(|group| group.counts.heaviest(0).next().map(|(_, rows)| rows))?.columns[0]);
+            let [table, key] =
+                names(groups.max_by_key(|group| group.counts.heaviest(0).next().map(|(_, rows)| rows))?.columns[0]);
             return Some(format!("SELECT {key}, COUNT(*) AS row_count\nFROM {table}\nGROUP BY {key}"));
         };
         let ([left, left_key], [right, right_key]) = (names(pair[0]), names(pair[1]));
-        Some(format!("SELECT a.{left_key}, COUNT(*) AS row_count\nFROM {left} a JOIN {right} b ON a.{left_key} = b.{right_key}\nGROUP BY a.{left_key}"))
+        Some(format!(
+            "SELECT a.{left_key}, COUNT(*) AS row_count\nFROM {left} a JOIN {right} b ON a.{left_key} = b.{right_key}\nGROUP BY a.{left_key}"
+        ))
     }
 }
 
@@ -173,17 +202,27 @@ impl Uses {
                     let table = schemas.iter().position(|table| table.name == scan.table).unwrap_or(0);
                     scan.columns.iter().cloned().zip((0..).map(|column| (table, column))).collect()
                 }
-                Operator::Project(items) => items.iter().filter_map(|(field, expr)| Some((field.clone(), origin(expr, &origins)?))).collect(),
-                Operator::Union(fields) => {
-                    fields.iter().zip(node.inputs[0].fields()).filter_map(|(field, own)| Some((field.clone(), *origins.get(&own)?))).collect()
+                Operator::Project(items) => {
+                    items.iter().filter_map(|(field, expr)| Some((field.clone(), origin(expr, &origins)?))).collect()
                 }
+                Operator::Union(fields) => fields
+                    .iter()
+                    .zip(node.inputs[0].fields())
+                    .filter_map(|(field, own)| Some((field.clone(), *origins.get(&own)?)))
+                    .collect(),
                 Operator::Join(_) => {
-                    uses.joins.extend(traced(Side::Left).zip(traced(Side::Right)).filter_map(|(left, right)| Some([left?, right?])));
+                    uses.joins.extend(
+                        traced(Side::Left).zip(traced(Side::Right)).filter_map(|(left, right)| Some([left?, right?])),
+                    );
                     Vec::new()
                 }
                 other => {
                     uses.grouped.extend(traced(Side::Left).flatten());
-                    let args = if let Operator::Aggregate(aggregate) = other { aggregate.distinct_args().concat() } else { Vec::new() };
+                    let args = if let Operator::Aggregate(aggregate) = other {
+                        aggregate.distinct_args().concat()
+                    } else {
+                        Vec::new()
+                    };
                     uses.counted_distinct.extend(args.iter().filter_map(|arg| origin(arg, &origins)));
                     Vec::new()
                 }
@@ -213,5 +252,9 @@ fn tests(expr: &Expr, origins: &HashMap<Field, ColumnId>) -> Vec<Test> {
         _ => return Vec::new(),
     };
     let columns = expr.args.iter().filter_map(|arg| origin(arg, origins));
-    columns.cartesian_product(values).filter(|(_, value)| !value.is_null()).map(|(column, value)| Test { column, value: value.clone(), is_equality }).collect()
+    columns
+        .cartesian_product(values)
+        .filter(|(_, value)| !value.is_null())
+        .map(|(column, value)| Test { column, value: value.clone(), is_equality })
+        .collect()
 }

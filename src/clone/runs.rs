@@ -17,7 +17,8 @@ pub struct Run {
 /// Each member's runs, in order. `singles` are keys that keep their exact rows. Those that the input
 /// `parent` has come before those that it lacks.
 pub fn lay_out<'a>(counts: &Counts, singles: impl Iterator<Item = &'a Vec<u64>>, parent: usize) -> Vec<Vec<Run>> {
-    let single = |rows: &Vec<u64>| Cell { keys: 1, members: rows.iter().map(|rows| (u64::from(*rows > 0), *rows)).collect() };
+    let single =
+        |rows: &Vec<u64>| Cell { keys: 1, members: rows.iter().map(|rows| (u64::from(*rows > 0), *rows)).collect() };
     let is_orphan = |cell: &Cell| cell.members[counts.members[parent].clone()].iter().all(|(keys, _)| *keys == 0);
     let (mut runs, mut start) = (vec![Vec::new(); counts.nulls.len()], 0);
     for cell in singles.map(single).chain(coarse_cells(counts)).sorted_by_key(is_orphan) {
@@ -56,8 +57,12 @@ fn coarse_cells(counts: &Counts) -> Vec<Cell> {
     let most = if counts.members.len() == 1 { 20 } else { 300 / counts.nulls.len() };
     let joined = |shift: u32| {
         let mut cells = BTreeMap::<Vec<u8>, Cell>::new();
-        let coarse = |band: &u8| band.checked_sub(FINE_BANDS + 1).map_or(*band, |above| FINE_BANDS + 1 + (above >> shift));
-        counts.cells.iter().for_each(|(bands, cell)| cells.entry(bands.iter().map(coarse).collect()).or_default().merge(cell));
+        let coarse =
+            |band: &u8| band.checked_sub(FINE_BANDS + 1).map_or(*band, |above| FINE_BANDS + 1 + (above >> shift));
+        counts
+            .cells
+            .iter()
+            .for_each(|(bands, cell)| cells.entry(bands.iter().map(coarse).collect()).or_default().merge(cell));
         cells.into_values().rev().collect_vec()
     };
     (0..8).map(joined).find_or_last(|cells| cells.len() <= most).unwrap_or_default()
@@ -66,7 +71,11 @@ fn coarse_cells(counts: &Counts) -> Vec<Cell> {
 /// Those before `place`, and the others, counted from there.
 pub fn split(runs: &[Run], place: u64) -> [Vec<Run>; 2] {
     let before = runs.iter().map(|run| Run { keys: run.keys.min(place.saturating_sub(run.first)), ..*run });
-    let after = runs.iter().zip(before.clone()).map(|(run, before)| Run { keys: run.keys - before.keys, first: run.first.saturating_sub(place), ..*run });
+    let after = runs.iter().zip(before.clone()).map(|(run, before)| Run {
+        keys: run.keys - before.keys,
+        first: run.first.saturating_sub(place),
+        ..*run
+    });
     [before.collect_vec(), after.collect()].map(|runs| runs.into_iter().filter(|run| run.keys > 0).collect())
 }
 

@@ -25,14 +25,26 @@ impl Naming {
             Type::Float32 => (-(1 << 24), 1 << 24),
             _ => ty.bounds().unwrap_or((-(1 << 53), 1 << 53)),
         };
-        let (least, last) = types.iter().map(room).reduce(|all, own| (all.0.max(own.0), all.1.min(own.1))).unwrap_or_default();
-        let like_original = group.bounds.map(|(low, _)| measure::ordinal(measure::rounded_bound(low, &group.ty, false), &group.ty));
-        let first = like_original.into_iter().chain([1]).find(|first| *first >= least && first + 2 * i128::from(keys) <= last);
+        let (least, last) =
+            types.iter().map(room).reduce(|all, own| (all.0.max(own.0), all.1.min(own.1))).unwrap_or_default();
+        let like_original =
+            group.bounds.map(|(low, _)| measure::ordinal(measure::rounded_bound(low, &group.ty, false), &group.ty));
+        let first =
+            like_original.into_iter().chain([1]).find(|first| *first >= least && first + 2 * i128::from(keys) <= last);
         let needed = keys.to_string().len();
-        let letters = name.chars().filter(char::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase()).pad_using(1, |_| 'k');
+        let letters = name
+            .chars()
+            .filter(char::is_ascii_alphabetic)
+            .map(|letter| letter.to_ascii_lowercase())
+            .pad_using(1, |_| 'k');
         let width = group.width.round() as usize;
         let prefix: String = letters.chain(['_']).take(width.saturating_sub(needed).max(1)).collect();
-        Self { first: first.unwrap_or(least), last, digits: width.saturating_sub(prefix.len()).clamp(needed, 255), prefix }
+        Self {
+            first: first.unwrap_or(least),
+            last,
+            digits: width.saturating_sub(prefix.len()).clamp(needed, 255),
+            prefix,
+        }
     }
 
     pub fn format(&self) -> String {
@@ -73,9 +85,12 @@ impl<'a> Placer<'a> {
         let homes = self.homes(keys.iter().copied().cloned())?;
         let crowd = homes.iter().counts().into_values().max().unwrap_or(0);
         let numbers = (first..=last).take(keys.len() + MOST_TRIED.min((2 * crowd + 20) * self.partitions));
-        let mut free = numbers.clone().zip(self.homes(numbers.map(|number| self.naming.value(number, self.ty)))?).collect_vec();
+        let mut free =
+            numbers.clone().zip(self.homes(numbers.map(|number| self.naming.value(number, self.ty)))?).collect_vec();
         let place = |home: u32| {
-            let suits = |(_, own): &(i128, u32)| self.chosen.get(&home).map_or_else(|| !self.chosen.values().contains(own), |chosen| chosen == own);
+            let suits = |(_, own): &(i128, u32)| {
+                self.chosen.get(&home).map_or_else(|| !self.chosen.values().contains(own), |chosen| chosen == own)
+            };
             let nth = free.iter().position(suits).unwrap_or(0);
             let (number, own) = (nth < free.len()).then(|| free.remove(nth))?;
             self.chosen.entry(home).or_insert(own);

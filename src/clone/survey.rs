@@ -44,10 +44,16 @@ pub fn sketch(options: &CloneOptions, progress: &dyn Progress) -> Result<(Sketch
     progress.begin("opening the files", 0);
     let (names, paths): (Vec<_>, Vec<_>) = options.tables.iter().map(|text| name_and_path(text)).unzip();
     if let Some(name) = names.iter().duplicates_by(|name| name.to_lowercase()).next() {
-        refuse!("two tables are called `{name}`; name each as NAME=PATH, or give one table's files as a folder or a quoted glob");
+        refuse!(
+            "two tables are called `{name}`; name each as NAME=PATH, or give one table's files as a folder or a quoted glob"
+        );
     }
-    let files: Vec<_> = paths.iter().map(|path| input::Table::open(Path::new(""), path, &options.csv, options.workers)).try_collect()?;
-    let schema = |(name, table): (String, &input::Table)| TableSchema { name, rows: table.rows, columns: table.columns.clone() };
+    let files: Vec<_> = paths
+        .iter()
+        .map(|path| input::Table::open(Path::new(""), path, &options.csv, options.workers))
+        .try_collect()?;
+    let schema =
+        |(name, table): (String, &input::Table)| TableSchema { name, rows: table.rows, columns: table.columns.clone() };
     let schemas = names.into_iter().zip(&files).map(schema).collect_vec();
     let query = Query::new(&schemas, options)?;
     let mut survey = Survey { options, query: &query, sources: Vec::new(), alone: HashMap::new() };
@@ -57,17 +63,26 @@ pub fn sketch(options: &CloneOptions, progress: &dyn Progress) -> Result<(Sketch
         survey.add(files, table)?;
     }
     progress.begin("lining up the keys", 0);
-    let keys = query.groups(survey.alone.keys().copied().sorted())?.into_iter().map(|(columns, ty)| survey.group(columns, ty)).try_collect()?;
+    let keys = query
+        .groups(survey.alone.keys().copied().sorted())?
+        .into_iter()
+        .map(|(columns, ty)| survey.group(columns, ty))
+        .try_collect()?;
     Ok((Sketch { tables, keys }, query))
 }
 
 fn name_and_path(text: &str) -> (String, &str) {
     let is_plain = |letter: char| letter.is_alphanumeric() || letter == '_';
     match text.split_once('=') {
-        Some((name, path)) if !name.is_empty() && name.chars().all(is_plain) && !Path::new(text).exists() => (name.into(), path),
+        Some((name, path)) if !name.is_empty() && name.chars().all(is_plain) && !Path::new(text).exists() => {
+            (name.into(), path)
+        }
         _ => {
             let parts = text.rsplit('/').filter(|part| !part.contains(['*', '?', '[', '=']));
-            let stem = parts.filter_map(|part| part.split('.').next()).map(|stem| stem.trim_start_matches('_')).find(|stem| !stem.is_empty());
+            let stem = parts
+                .filter_map(|part| part.split('.').next())
+                .map(|stem| stem.trim_start_matches('_'))
+                .find(|stem| !stem.is_empty());
             (stem.unwrap_or("data").replace(|letter| !is_plain(letter), "_"), text)
         }
     }
@@ -80,7 +95,9 @@ impl Source<'_> {
 
     /// Which of the bursts, or else the rest, each of a piece's rows is in.
     fn parts(&self, reader: &Reader, piece: usize) -> Result<Vec<u8>> {
-        let Some((name, ty)) = self.driver.filter(|_| !self.bursts.is_empty()).map(|driver| self.column(driver)) else { return Ok(Vec::new()) };
+        let Some((name, ty)) = self.driver.filter(|_| !self.bursts.is_empty()).map(|driver| self.column(driver)) else {
+            return Ok(Vec::new());
+        };
         let digests = |values: Series| digest::rows([&values], values.len());
         let keys = digests(series::from_values(&self.bursts, ty)?)?;
         let part = |row: u64| keys.iter().position(|key| *key == row).unwrap_or(keys.len()) as u8;
@@ -93,12 +110,18 @@ impl Source<'_> {
 
     /// A column's sampled numbers in the chosen parts, in order.
     fn sorted(&self, column: usize, parts: &[u8], is_chosen: impl Fn(usize) -> bool) -> Vec<f64> {
-        let rows = self.numbers[column].iter().enumerate().filter(|(row, _)| is_chosen(parts.get(*row).map_or(0, |part| usize::from(*part))));
+        let rows = self.numbers[column]
+            .iter()
+            .enumerate()
+            .filter(|(row, _)| is_chosen(parts.get(*row).map_or(0, |part| usize::from(*part))));
         rows.filter_map(|(_, number)| *number).sorted_unstable_by(f64::total_cmp).collect()
     }
 
     fn stands_apart(&self, column: usize, parts: &[u8], burst: usize) -> bool {
-        measure::differ(&self.sorted(column, parts, |part| part == burst), &self.sorted(column, parts, |part| part != burst))
+        measure::differ(
+            &self.sorted(column, parts, |part| part == burst),
+            &self.sorted(column, parts, |part| part != burst),
+        )
     }
 
     fn mean(&self, column: usize) -> f64 {
@@ -119,7 +142,9 @@ impl<'a> Survey<'a> {
     fn add(&mut self, files: &'a input::Table, table: &mut sketch::Table) -> Result<()> {
         let (index, sample) = (self.sources.len(), Reader::sampling(files, SAMPLED_ROWS));
         let numbers = |(name, ty): &(String, Type)| match sketch::can_generate(ty) {
-            true => sample.collect(name, self.options.workers, |piece| Ok((0..piece.len()).map(|row| measure::number(&series::value(&piece, row))).collect())),
+            true => sample.collect(name, self.options.workers, |piece| {
+                Ok((0..piece.len()).map(|row| measure::number(&series::value(&piece, row))).collect())
+            }),
             false => Ok(Vec::new()),
         };
         let numbers = files.columns.iter().map(numbers).try_collect()?;
@@ -144,7 +169,11 @@ impl<'a> Survey<'a> {
         self.choose_bursts(index, &measures, table)?;
         self.define_measures(&self.sources[index], &measures, table)?;
         table.layout = layout(files);
-        table.comment = format!("The original is {} in {}.", crate::words::bytes(profile::files(files).bytes), crate::words::counted(files.files().count() as u64, "file"));
+        table.comment = format!(
+            "The original is {} in {}.",
+            crate::words::bytes(profile::files(files).bytes),
+            crate::words::counted(files.files().count() as u64, "file")
+        );
         Ok(())
     }
 
@@ -158,17 +187,26 @@ impl<'a> Survey<'a> {
         let claim = |(id, counts): &(&ColumnId, &Counts)| {
             let has_hot_key = is_hot(heaviest(counts)[0].1);
             let uses = [self.query.uses.grouped.contains(id), self.query.is_shuffled_by(**id)];
-            (uses.map(|is_used| is_used && has_hot_key), uses[1], profile::skew(counts).to_bits(), std::cmp::Reverse(id.1))
+            (
+                uses.map(|is_used| is_used && has_hot_key),
+                uses[1],
+                profile::skew(counts).to_bits(),
+                std::cmp::Reverse(id.1),
+            )
         };
-        let Some((&(_, driver), counts)) = self.alone.iter().filter(|(id, _)| id.0 == index).max_by_key(claim) else { return Ok(()) };
-        let heavy = heaviest(counts).into_iter().take(MOST_BURSTS).filter(|(_, rows)| *rows > table.rows / 200).collect_vec();
+        let Some((&(_, driver), counts)) = self.alone.iter().filter(|(id, _)| id.0 == index).max_by_key(claim) else {
+            return Ok(());
+        };
+        let heavy =
+            heaviest(counts).into_iter().take(MOST_BURSTS).filter(|(_, rows)| *rows > table.rows / 200).collect_vec();
         let counts_distinct = self.query.uses.counted_distinct.iter().any(|id| id.0 == index && id.1 != driver);
 
         let source = &mut self.sources[index];
         (source.driver, source.bursts) = (Some(driver), heavy.iter().map(|(key, _)| key.clone()).collect());
         let parts = source.sampled_parts(self.options)?;
         let earns_one = |(burst, (_, rows)): &(usize, (Value, u64))| {
-            (counts_distinct && is_hot(*rows)) || (*burst < 10 && measures.iter().any(|column| source.stands_apart(*column, &parts, *burst)))
+            (counts_distinct && is_hot(*rows))
+                || (*burst < 10 && measures.iter().any(|column| source.stands_apart(*column, &parts, *burst)))
         };
         let (bursts, rows): (_, Vec<_>) = heavy.into_iter().enumerate().filter(earns_one).map(|(_, key)| key).unzip();
         source.bursts = bursts;
@@ -178,7 +216,9 @@ impl<'a> Survey<'a> {
 
     fn define_measures(&self, source: &Source, measures: &[usize], table: &mut sketch::Table) -> Result<()> {
         let parts = source.sampled_parts(self.options)?;
-        let apart = (0..source.bursts.len()).cartesian_product(measures).filter(|(burst, column)| source.stands_apart(**column, &parts, *burst));
+        let apart = (0..source.bursts.len())
+            .cartesian_product(measures)
+            .filter(|(burst, column)| source.stands_apart(**column, &parts, *burst));
         let apart = apart.take(MOST_BURST_COLUMNS).map(|(burst, column)| (*column, burst)).into_group_map();
         for &column in measures {
             let ((name, ty), own) = (source.column(column), apart.get(&column).map_or(&[][..], Vec::as_slice));
@@ -186,16 +226,29 @@ impl<'a> Survey<'a> {
                 let (values, mut nulls) = (source.all.read(piece, name)?, vec![0; table.parts.len()]);
                 if values.has_nulls() {
                     let parts = source.parts(&source.all, piece)?;
-                    values.is_null().iter().positions(|is_null| is_null == Some(true)).for_each(|row| nulls[parts.get(row).map_or(0, |part| usize::from(*part))] += 1);
+                    values
+                        .is_null()
+                        .iter()
+                        .positions(|is_null| is_null == Some(true))
+                        .for_each(|row| nulls[parts.get(row).map_or(0, |part| usize::from(*part))] += 1);
                 }
                 Ok(nulls)
             })?;
             let define = |is_chosen: &dyn Fn(usize) -> bool, points| {
-                let total = |counts: &Vec<u64>| counts.iter().enumerate().filter(|(part, _)| is_chosen(*part)).map(|(_, rows)| rows).sum::<u64>();
-                measure::definition(&source.sorted(column, &parts, is_chosen), ty, pieces.iter().map(total).sum(), total(&table.parts), points)
+                let total = |counts: &Vec<u64>| {
+                    counts.iter().enumerate().filter(|(part, _)| is_chosen(*part)).map(|(_, rows)| rows).sum::<u64>()
+                };
+                measure::definition(
+                    &source.sorted(column, &parts, is_chosen),
+                    ty,
+                    pieces.iter().map(total).sum(),
+                    total(&table.parts),
+                    points,
+                )
             };
             let in_bursts = own.iter().map(|burst| (*burst, define(&|part| part == *burst, 11))).collect();
-            (table.columns[column].usual, table.columns[column].in_bursts) = (define(&|part| !own.contains(&part), 41), in_bursts);
+            (table.columns[column].usual, table.columns[column].in_bursts) =
+                (define(&|part| !own.contains(&part), 41), in_bursts);
         }
         Ok(())
     }
@@ -204,13 +257,19 @@ impl<'a> Survey<'a> {
     fn is_split(&self, id: ColumnId) -> bool {
         let source = &self.sources[id.0];
         let repeats = || self.alone[&id].heaviest(0).next().is_some_and(|(_, rows)| rows > 1);
-        !source.bursts.is_empty() && (source.driver == Some(id.1) || (self.query.uses.counted_distinct.contains(&id) && repeats()))
+        !source.bursts.is_empty()
+            && (source.driver == Some(id.1) || (self.query.uses.counted_distinct.contains(&id) && repeats()))
     }
 
     fn wanted(&self, columns: &[ColumnId], ty: &Type) -> Vec<Value> {
-        let driving = columns.iter().map(|id| (id, &self.sources[id.0])).filter(|(id, source)| source.driver == Some(id.1));
+        let driving =
+            columns.iter().map(|id| (id, &self.sources[id.0])).filter(|(id, source)| source.driver == Some(id.1));
         let bursts = driving.flat_map(|(_, source)| &source.bursts).filter(|key| !key.is_null());
-        bursts.filter_map(|key| Value::parse(&key.to_string(), ty)).chain(self.query.literals(columns, ty)).unique().collect()
+        bursts
+            .filter_map(|key| Value::parse(&key.to_string(), ty))
+            .chain(self.query.literals(columns, ty))
+            .unique()
+            .collect()
     }
 
     fn count(&self, columns: &[ColumnId], ty: &Type) -> Result<Counts> {
@@ -220,12 +279,23 @@ impl<'a> Survey<'a> {
                 let values = source.all.read(piece, &source.column(id.1).0)?.cast(&ty.to_polars())?;
                 Ok((vec![values], if is_split { source.parts(&source.all, piece)? } else { Vec::new() }))
             };
-            Input { pieces: source.all.pieces(), parts: if is_split { source.bursts.len() + 1 } else { 1 }, read: Box::new(read) }
+            Input {
+                pieces: source.all.pieces(),
+                parts: if is_split { source.bursts.len() + 1 } else { 1 },
+                read: Box::new(read),
+            }
         };
         let empty = (*ty == Type::String).then(|| Value::String(String::new()));
         let watched = self.wanted(columns, ty).into_iter().chain(empty).map(|key| vec![key]).collect_vec();
         let CloneOptions { partitions, workers, .. } = *self.options;
-        let counter = Counter { types: std::slice::from_ref(ty), top: EXACT_KEYS, watched: &watched, partitions, workers, progress: &() };
+        let counter = Counter {
+            types: std::slice::from_ref(ty),
+            top: EXACT_KEYS,
+            watched: &watched,
+            partitions,
+            workers,
+            progress: &(),
+        };
         counter.count(&columns.iter().map(input).collect_vec())
     }
 
@@ -238,8 +308,11 @@ impl<'a> Survey<'a> {
         Ok(KeyGroup {
             wanted: self.wanted(&columns, &ty),
             bounds: numbers.minmax().into_option().filter(|_| ty != Type::String),
-            width: columns.iter().map(|id| self.sources[id.0].mean(id.1)).fold(0.0, f64::max) * f64::from(ty == Type::String),
-            is_main: columns.iter().any(|id| self.query.treats_as_key(*id) == Some(true) || self.sources[id.0].driver == Some(id.1)),
+            width: columns.iter().map(|id| self.sources[id.0].mean(id.1)).fold(0.0, f64::max)
+                * f64::from(ty == Type::String),
+            is_main: columns
+                .iter()
+                .any(|id| self.query.treats_as_key(*id) == Some(true) || self.sources[id.0].driver == Some(id.1)),
             is_guessed: false,
             columns,
             ty,
@@ -253,7 +326,10 @@ fn layout(files: &input::Table) -> Definition {
     let count = summary.count.min(crate::scenario::MAX_PARTITIONS);
     if !partition_by.is_empty() && partition_by.len() < files.columns.len() {
         let folders = files.files().map(|(path, _)| path.parent()).unique().count() as u64;
-        return vec![("partition_by", text::list(partition_by.iter().map(|name| text::quoted(name)))), ("files", (count / folders).max(1).to_string())];
+        return vec![
+            ("partition_by", text::list(partition_by.iter().map(|name| text::quoted(name)))),
+            ("files", (count / folders).max(1).to_string()),
+        ];
     } else if !summary.uneven {
         return vec![("files", count.to_string())];
     }

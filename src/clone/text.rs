@@ -38,7 +38,9 @@ pub fn type_name(ty: &Type) -> (&'static str, String) {
 
 /// Over several lines, if it is long.
 pub fn list(items: impl IntoIterator<Item = String>) -> String {
-    let join = |line: String, item: String| if line.len() + item.len() < LINE_WIDTH { Ok(format!("{line}, {item}")) } else { Err((line, item)) };
+    let join = |line: String, item: String| {
+        if line.len() + item.len() < LINE_WIDTH { Ok(format!("{line}, {item}")) } else { Err((line, item)) }
+    };
     match &items.into_iter().coalesce(join).collect_vec()[..] {
         [only] => format!("[{only}]"),
         lines => format!("[\n{}]", lines.iter().map(|line| format!("  {line},\n")).join("")),
@@ -46,7 +48,10 @@ pub fn list(items: impl IntoIterator<Item = String>) -> String {
 }
 
 pub fn shares(shares: &[(Value, u64)]) -> String {
-    format!("{{ {} }}", shares.iter().map(|(value, count)| format!("{} = {}", quoted(&value.to_string()), rows(*count))).join(", "))
+    format!(
+        "{{ {} }}",
+        shares.iter().map(|(value, count)| format!("{} = {}", quoted(&value.to_string()), rows(*count))).join(", ")
+    )
 }
 
 fn comment(text: &str) -> String {
@@ -59,16 +64,26 @@ fn entries(definition: &Definition) -> String {
 
 fn table(table: &Table) -> String {
     let path = format!("tables.{}", key(&table.name));
-    let mut blocks = vec![format!("{}[{path}]\nrows = {}\n{}", comment(&table.comment), table.rows, entries(&table.layout))];
+    let mut blocks =
+        vec![format!("{}[{path}]\nrows = {}\n{}", comment(&table.comment), table.rows, entries(&table.layout))];
     for column in table.columns.iter().filter(|column| !column.usual.is_empty()) {
-        blocks.push(format!("{}[{path}.columns.{}]\n{}", comment(&column.comment), key(&column.name), entries(&column.usual)));
+        blocks.push(format!(
+            "{}[{path}.columns.{}]\n{}",
+            comment(&column.comment),
+            key(&column.name),
+            entries(&column.usual)
+        ));
     }
     for (burst, share) in table.parts.iter().dropping_back(1).enumerate() {
         let about = comment("The rows of one heavy key, in which these columns are unlike the other rows'.");
         blocks.push(format!("{about}[[{path}.bursts]]\nname = \"heavy_{}\"\nshare = {}\n", burst + 1, rows(*share)));
         for column in &table.columns {
             let own = column.in_bursts.iter().filter(|(index, _)| *index == burst);
-            blocks.extend(own.map(|(_, definition)| format!("[{path}.bursts.set.{}]\n{}", key(&column.name), entries(definition))));
+            blocks.extend(
+                own.map(|(_, definition)| {
+                    format!("[{path}.bursts.set.{}]\n{}", key(&column.name), entries(definition))
+                }),
+            );
         }
     }
     blocks.join("\n")
@@ -79,7 +94,8 @@ pub fn scenario(sketch: &Sketch, sql: Option<&str>, notes: &[String], options: &
         true => "The heaviest keys have their real values. The other keys and all text are stand-ins.",
         false => "Keys and text are stand-ins, and bounds are rounded.",
     };
-    let legend = "`frequencies` lists [rows each, keys], and where keys must line up, the first one's place in the source.";
+    let legend =
+        "`frequencies` lists [rows each, keys], and where keys must line up, the first one's place in the source.";
     let opening = [values, legend].into_iter().chain(notes.iter().map(String::as_str)).map(comment).join("");
     let description = quoted(&format!("The shape of {}.", sketch.tables.iter().map(|table| &table.name).join(" and ")));
     let query = sql.map(|sql| {

@@ -54,7 +54,9 @@ pub(super) struct Part {
 /// Keys that no parent has: numbers above its greatest, or marked strings.
 #[derive(Debug)]
 pub(super) struct Orphans {
-    pub numbers: Domain, pub format: Option<Format>, pub ranks: Ranks,
+    pub numbers: Domain,
+    pub format: Option<Format>,
+    pub ranks: Ranks,
 }
 
 impl Column {
@@ -103,7 +105,13 @@ impl Column {
     /// The most rows that any one value has, if that is known exactly. Nulls aside.
     pub(super) fn most_rows(&self) -> Option<u64> {
         let part = self.only_part()?;
-        Some(part.fixed_counts().chain([part.most_drawn_rows()?]).chain(part.orphans.iter().map(|orphans| orphans.ranks.most_rows())).max().unwrap_or(0))
+        Some(
+            part.fixed_counts()
+                .chain([part.most_drawn_rows()?])
+                .chain(part.orphans.iter().map(|orphans| orphans.ranks.most_rows()))
+                .max()
+                .unwrap_or(0),
+        )
     }
 
     /// Whether no value, nulls aside, can be in two rows.
@@ -175,20 +183,26 @@ impl Part {
             Some(Draw::Ranked { ranks, .. }) if position >= self.reserved() => {
                 ranks.ordinal(position - self.reserved())
             }
-            _ if position < self.reserved() => self.orphans.as_ref().map_or(0, |orphans| orphans.ranks.ordinal(position - self.first_orphan())),
-_ => 0, }; self.shuffle.positions(rows).into_iter().map(ordinal).collect()
+            _ if position < self.reserved() => {
+                self.orphans.as_ref().map_or(0, |orphans| orphans.ranks.ordinal(position - self.first_orphan()))
+            }
+            _ => 0,
+        };
+        self.shuffle.positions(rows).into_iter().map(ordinal).collect()
     }
 
     pub fn values(&self, rows: &Rows, ty: &Type) -> Result<Vector> {
         let orphans = |positions: Vec<u64>| {
-            let Some(Orphans { numbers, format, ranks }) = &self.orphans else { return Ok(Vector::from_values(&[], ty)) };
+            let Some(Orphans { numbers, format, ranks }) = &self.orphans else {
+                return Ok(Vector::from_values(&[], ty));
+            };
             let numbers = numbers.values(positions.into_iter().map(|position| ranks.key(position)).collect())?;
             match format {
                 Some(format) => Ok(format.apply(numbers)),
                 None => self.finish(numbers, ty),
             }
         };
-self.mix(rows, &self.fixed, orphans, |rows, positions| self.drawn(rows, positions, ty))
+        self.mix(rows, &self.fixed, orphans, |rows, positions| self.drawn(rows, positions, ty))
     }
 
     /// Gives each row a null, one of `fixed`, an orphan or what `draw` makes, as its position says.

@@ -171,5 +171,8 @@ fn distinct(part: &Part) -> Option<Count> {
         _ if keyed.size() <= 1 => Count::exact(keyed.size().min(rows)),
         _ => Count::expected(keyed.size() as f64 * -(rows as f64 * (-1.0 / keyed.size() as f64).ln_1p()).exp_m1()),
     };
-    Some(drawn.plus(Count::exact(part.fixed_counts().filter(|rows| *rows > 0).count() as u64 + part.orphans.as_ref().map_or(0, |orphans| orphans.ranks.distinct()))))
+    Some(drawn.plus(Count::exact(
+        part.fixed_counts().filter(|rows| *rows > 0).count() as u64
+            + part.orphans.as_ref().map_or(0, |orphans| orphans.ranks.distinct()),
+    )))
 }

@@ -159,7 +159,7 @@ impl Table {
         })
     }
 
-/// Each file's path and rows.
+    /// Each file's path and rows.
     pub fn files(&self) -> impl Iterator<Item = (&Path, u64)> {
         self.files.iter().map(|file| (file.path.as_path(), file.groups.iter().map(|(rows, _)| rows).sum()))
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use itertools::Itertools;
 use polars::prelude::Series;
 
-use super::tally::{GROUPS, Gatherer, Scratch, Tally};
+use super::tally::{GROUPS, Gatherer, Run, Scratch, Tally};
 use crate::data::{Type, Value, series};
 use crate::error::Result;
 use crate::keys::{digest, spark_hash};
@@ -69,7 +69,11 @@ pub const EXACT_BANDS: u8 = 8;
 /// Above those, there are four bands to each doubling.
 #[inline]
 pub fn band(rows: u64) -> u8 {
-    if rows < EXACT_BANDS.into() { rows as u8 } else { (4 * (rows.ilog2() - 1)) as u8 + (rows >> (rows.ilog2() - 2)) as u8 % 4 }
+    if rows < EXACT_BANDS.into() {
+        rows as u8
+    } else {
+        (4 * (rows.ilog2() - 1)) as u8 + (rows >> (rows.ilog2() - 2)) as u8 % 4
+    }
 }
 
 impl Cell {
@@ -103,7 +107,11 @@ impl Counts {
 
     /// The listed keys that an input has, the heaviest there first.
     pub fn heaviest(&self, input: usize) -> impl Iterator<Item = (&[Value], u64)> {
-        let own = self.listed.iter().map(|(key, rows)| (key.as_slice(), self.rows_in(input, rows))).filter(|(_, rows)| *rows > 0);
+        let own = self
+            .listed
+            .iter()
+            .map(|(key, rows)| (key.as_slice(), self.rows_in(input, rows)))
+            .filter(|(_, rows)| *rows > 0);
         own.sorted_by_key(|&(key, rows)| (Reverse(rows), key))
     }
 }
@@ -111,17 +119,23 @@ impl Counts {
 /// Ranks a key by its rows. Of equals, the one met first needs least reading to find its value.
 type Rank = (u64, Reverse<usize>, u64);
 
+/// With its rows in each member.
+type Found = (Rank, Vec<u64>);
+
+/// A run and the nulls of each part, and the rows in each Spark partition.
+type Gathered = (Vec<(Run, u64)>, Vec<u64>);
+
 /// What some groups of digests held.
 #[derive(Default)]
 struct Findings {
     /// For each input, its leading keys so far, and the rank that another must pass.
-    leaders: Vec<(Vec<(Rank, Vec<u64>)>, Rank)>,
-    watched: Vec<(Rank, Vec<u64>)>,
+    leaders: Vec<(Vec<Found>, Rank)>,
+    watched: Vec<Found>,
     cells: HashMap<Vec<u8>, Cell>,
     matches: f64,
 }
 
-fn keep_first(leaders: &mut Vec<(Rank, Vec<u64>)>, count: usize) {
+fn keep_first(leaders: &mut Vec<Found>, count: usize) {
     leaders.sort_unstable_by_key(|(rank, _)| Reverse(*rank));
     leaders.truncate(count);
 }
@@ -133,7 +147,8 @@ impl Counter<'_> {
         let nulls = vec![0; members.last().map_or(0, |last| last.end)];
         let mut counts = Counts { members, nulls, loads: vec![0; self.partitions], ..Counts::default() };
         let (mut tally, mut origins) = (Tally::default(), Vec::new());
-        let pieces = inputs.iter().enumerate().flat_map(|(index, input)| (0..input.pieces).map(move |piece| (index, piece)));
+        let pieces =
+            inputs.iter().enumerate().flat_map(|(index, input)| (0..input.pieces).map(move |piece| (index, piece)));
         let gather = |origin: (usize, usize)| Ok((origin, self.gather(&inputs[origin.0], origin.1)?));
         self.workers.stream(pieces, gather, |(origin, (parts, loads))| {
             self.progress.advance(1);
@@ -147,7 +162,9 @@ impl Counter<'_> {
         })?;
 
         let watched = digest::rows(&series::from_rows(self.watched, self.types)?, self.watched.len())?;
-        let found = self.workers.map((0..GROUPS).step_by(GROUPS_A_TASK), |first| self.survey(&tally, first, &counts, &watched))?;
+        let found = self
+            .workers
+            .map((0..GROUPS).step_by(GROUPS_A_TASK), |first| self.survey(&tally, first, &counts, &watched))?;
         let mut listed = found.iter().flat_map(|own| own.watched.clone()).collect_vec();
         for input in 0..inputs.len() {
             let mut leaders = found.iter().flat_map(|own| own.leaders[input].0.clone()).collect();
@@ -155,11 +172,15 @@ impl Counter<'_> {
             listed.extend(leaders);
         }
         counts.matches = found.iter().map(|own| own.matches).sum();
-        found.iter().flat_map(|own| &own.cells).for_each(|(bands, cell)| counts.cells.entry(bands.clone()).or_default().merge(cell));
+        found
+            .iter()
+            .flat_map(|own| &own.cells)
+            .for_each(|(bands, cell)| counts.cells.entry(bands.clone()).or_default().merge(cell));
 
         let listed = listed.into_iter().unique_by(|((.., digest), _)| *digest).collect_vec();
         let unknown = listed.iter().filter(|((.., digest), _)| !watched.contains(digest));
-        let wanted = unknown.map(|((_, Reverse(run), digest), _)| (origins[*run], *digest)).into_grouping_map().collect();
+        let wanted =
+            unknown.map(|((_, Reverse(run), digest), _)| (origins[*run], *digest)).into_grouping_map().collect();
         let mut values = self.values(inputs, wanted)?;
         values.extend(watched.into_iter().zip(self.watched.iter().cloned()));
         for ((.., digest), rows) in listed {
@@ -173,8 +194,7 @@ impl Counter<'_> {
         Ok(counts)
     }
 
-    /// A piece's run and nulls for each part, and its rows in each Spark partition.
-    fn gather(&self, input: &Input, piece: usize) -> Result<(Vec<(super::tally::Run, u64)>, Vec<u64>)> {
+    fn gather(&self, input: &Input, piece: usize) -> Result<Gathered> {
         let (columns, parts) = (input.read)(piece)?;
         let rows = columns[0].len();
         let mut gatherers = (0..input.parts).map(|_| (Gatherer::new(rows / input.parts), 0)).collect_vec();
@@ -182,7 +202,9 @@ impl Counter<'_> {
         for start in (0..rows).step_by(BATCH_ROWS) {
             let batch = columns.iter().map(|column| column.slice(start as i64, BATCH_ROWS)).collect_vec();
             let size = batch[0].len();
-            spark_hash::partitions(&batch, size, self.partitions)?.into_iter().for_each(|home| loads[home as usize] += 1);
+            spark_hash::partitions(&batch, size, self.partitions)?
+                .into_iter()
+                .for_each(|home| loads[home as usize] += 1);
             let digests = digest::rows(&batch, size)?;
             let whole = batch.iter().filter_map(|column| column.rechunk_validity()).reduce(|all, next| &all & &next);
             for (part, (gatherer, nulls)) in gatherers.iter_mut().enumerate() {
@@ -205,7 +227,8 @@ impl Counter<'_> {
         // With one input a band is a place in a list, which spares hashing for every key.
         let (mut bands, mut by_band) = (vec![0; inputs], vec![Cell::default(); 256]);
         for group in first_group..first_group + GROUPS_A_TASK {
-            let watched = watched.iter().filter(|digest| (**digest >> (64 - GROUPS.ilog2())) as usize == group).collect_vec();
+            let watched =
+                watched.iter().filter(|digest| (**digest >> (64 - GROUPS.ilog2())) as usize == group).collect_vec();
             tally.count(group, counts.nulls.len(), &mut scratch, |digest, run, rows| {
                 let mut matches = 1.0;
                 for (input, (leaders, bar)) in found.leaders.iter_mut().enumerate() {
@@ -229,12 +252,22 @@ impl Counter<'_> {
                 }
             })?;
         }
-        found.cells.extend(by_band.into_iter().zip(0..=u8::MAX).filter(|(cell, _)| cell.keys > 0).map(|(cell, band)| (vec![band], cell)));
+        found.cells.extend(
+            by_band
+                .into_iter()
+                .zip(0..=u8::MAX)
+                .filter(|(cell, _)| cell.keys > 0)
+                .map(|(cell, band)| (vec![band], cell)),
+        );
         Ok(found)
     }
 
     /// Reads again the pieces that have these digests, for the keys that they stand for.
-    fn values(&self, inputs: &[Input], wanted: HashMap<(usize, usize), HashSet<u64>>) -> Result<HashMap<u64, Vec<Value>>> {
+    fn values(
+        &self,
+        inputs: &[Input],
+        wanted: HashMap<(usize, usize), HashSet<u64>>,
+    ) -> Result<HashMap<u64, Vec<Value>>> {
         let found = self.workers.map(wanted, |((input, piece), mut wanted)| {
             let (columns, _) = (inputs[input].read)(piece)?;
             // Nearly every row fails this first test, which is far quicker than the set's.
@@ -242,7 +275,9 @@ impl Counter<'_> {
             wanted.iter().for_each(|digest| marks[usize::from(*digest as u16)] = true);
             let digests = digest::rows(&columns, columns[0].len())?.into_iter().enumerate();
             let rows = digests.filter(|(_, digest)| marks[usize::from(*digest as u16)] && wanted.remove(digest));
-            Ok(rows.map(|(row, digest)| (digest, columns.iter().map(|column| series::value(column, row)).collect())).collect_vec())
+            Ok(rows
+                .map(|(row, digest)| (digest, columns.iter().map(|column| series::value(column, row)).collect()))
+                .collect_vec())
         })?;
         Ok(found.into_iter().flatten().collect())
     }

@@ -22,12 +22,19 @@ impl Guard {
         let share = |rows: u64| rows as f64 / profile.rows.max(1) as f64;
         let mut found = Vec::new();
         for key in &profile.keys {
-            for (top, limit) in key.top.iter().filter_map(|top| Some((top, self.max_share.filter(|limit| share(top.rows) > *limit)?))) {
+            for (top, limit) in
+                key.top.iter().filter_map(|top| Some((top, self.max_share.filter(|limit| share(top.rows) > *limit)?)))
+            {
                 let (name, own) = (words::key(&key.columns, &top.value), words::percent(share(top.rows)));
                 found.push(format!("{name} has {own} of the rows, over --max-share {}.", words::percent(limit)));
             }
             found.extend(self.max_nulls.filter(|limit| share(key.nulls) > *limit).map(|limit| {
-                format!("{} is {} of the rows, over --max-nulls {}.", null(key), words::percent(share(key.nulls)), words::percent(limit))
+                format!(
+                    "{} is {} of the rows, over --max-nulls {}.",
+                    null(key),
+                    words::percent(share(key.nulls)),
+                    words::percent(limit)
+                )
             }));
         }
         let Some(baseline) = &self.baseline else { return Ok(found) };
@@ -47,11 +54,16 @@ impl Guard {
                 let before = old.top.iter().find(|old| old.value == top.value).map_or(unlisted, |old| old.rows);
                 (words::key(&key.columns, &top.value), top.rows, before)
             });
-            let nulls = super::is_hot(key.nulls, profile.rows, key.partitions.len()).then(|| (null(key), key.nulls, old.nulls));
+            let nulls =
+                super::is_hot(key.nulls, profile.rows, key.partitions.len()).then(|| (null(key), key.nulls, old.nulls));
             for (name, rows, before) in hot.chain(nulls) {
                 let before = before as f64 / baseline.rows.max(1) as f64;
                 found.extend((share(rows) >= NEW_AT * before || share(rows) - before >= 0.25).then(|| {
-                    format!("New hot key: {name} has {} of the rows, and had {} or less.", words::percent(share(rows)), words::percent(before))
+                    format!(
+                        "New hot key: {name} has {} of the rows, and had {} or less.",
+                        words::percent(share(rows)),
+                        words::percent(before)
+                    )
                 }));
             }
         }

@@ -129,9 +129,22 @@ pub fn profile(path: &str, options: &ProfileOptions, progress: &dyn Progress) ->
     let (mut profiled, mut rows_read) = (Vec::new(), 0);
     for key in keys {
         let (names, types): (Vec<_>, Vec<_>) = key.into_iter().unzip();
-        let watched = types.iter().exactly_one().map_or(Vec::new(), junk::values).into_iter().map(|value| vec![value]).collect_vec();
+        let watched = types
+            .iter()
+            .exactly_one()
+            .map_or(Vec::new(), junk::values)
+            .into_iter()
+            .map(|value| vec![value])
+            .collect_vec();
         let ProfileOptions { partitions, workers, .. } = *options;
-        let counter = Counter { types: &types, top: options.top.max(LEAST_LISTED), watched: &watched, partitions, workers, progress };
+        let counter = Counter {
+            types: &types,
+            top: options.top.max(LEAST_LISTED),
+            watched: &watched,
+            partitions,
+            workers,
+            progress,
+        };
         let counts = counter.count(&[reader.input(&names)])?;
         rows_read = counts.loads.iter().sum();
         profiled.push((skew(&counts), key_profile(names, &types, &counts, table.rows, options)?));
@@ -144,8 +157,10 @@ pub fn profile(path: &str, options: &ProfileOptions, progress: &dyn Progress) ->
 
     progress.begin("looking for bursts", 0);
     let suspects = keys.iter().take(3).map(|key| key.columns.clone()).collect_vec();
-    let time = [Type::Timestamp, Type::Date].iter().find_map(|wanted| table.columns.iter().find(|(_, ty)| ty == wanted));
-    let time = time.map(|column| time::profile(&Reader::sampling(&table, time::SAMPLED_ROWS), column, &suspects, options.workers));
+    let time =
+        [Type::Timestamp, Type::Date].iter().find_map(|wanted| table.columns.iter().find(|(_, ty)| ty == wanted));
+    let time = time
+        .map(|column| time::profile(&Reader::sampling(&table, time::SAMPLED_ROWS), column, &suspects, options.workers));
     let margin = 1.96 * (0.25 * (1.0 - reader.share) / rows_read as f64).sqrt();
     let mut profile = Profile {
         version: VERSION,
@@ -165,12 +180,21 @@ pub fn profile(path: &str, options: &ProfileOptions, progress: &dyn Progress) ->
 fn chosen_keys(table: &Table, asked: &[String]) -> Result<Vec<Vec<(String, Type)>>> {
     if !asked.is_empty() {
         // A column's own name may have a comma in it.
-        let key = |text: &String| table.column(text).map(|only| vec![only]).or_else(|_| text.split(',').map(|name| table.column(name.trim())).collect());
+        let key = |text: &String| {
+            table
+                .column(text)
+                .map(|only| vec![only])
+                .or_else(|_| text.split(',').map(|name| table.column(name.trim())).collect())
+        };
         return asked.iter().unique().map(key).collect();
     }
-    let likely = table.columns.iter().filter(|(_, ty)| is_likely_key(ty)).map(|column| vec![column.clone()]).collect_vec();
+    let likely =
+        table.columns.iter().filter(|(_, ty)| is_likely_key(ty)).map(|column| vec![column.clone()]).collect_vec();
     if likely.is_empty() {
-        refuse!("no column looks like a key; name one with --key: {}", table.columns.iter().map(|(name, _)| name).join(", "));
+        refuse!(
+            "no column looks like a key; name one with --key: {}",
+            table.columns.iter().map(|(name, _)| name).join(", ")
+        );
     }
     Ok(likely)
 }
@@ -179,7 +203,8 @@ pub fn files(table: &Table) -> Files {
     const UNEVEN: u64 = 3;
     let mut sorted = table.files().sorted_by_key(|(_, rows)| *rows).collect_vec();
     let (largest, largest_rows) = sorted.pop().unwrap_or((Path::new(""), 0));
-    let median_rows = median(sorted.iter().filter(|(_, rows)| *rows > 0).map(|(_, rows)| *rows as f64)).map_or(largest_rows, |rows| rows as u64);
+    let median_rows = median(sorted.iter().filter(|(_, rows)| *rows > 0).map(|(_, rows)| *rows as f64))
+        .map_or(largest_rows, |rows| rows as u64);
     Files {
         count: sorted.len() as u64 + 1,
         bytes: table.stamp().iter().map(|(_, bytes, _)| bytes).sum(),
@@ -190,12 +215,22 @@ pub fn files(table: &Table) -> Files {
     }
 }
 
-fn key_profile(columns: Vec<String>, types: &[Type], counts: &Counts, rows: u64, options: &ProfileOptions) -> Result<KeyProfile> {
+fn key_profile(
+    columns: Vec<String>,
+    types: &[Type],
+    counts: &Counts,
+    rows: u64,
+    options: &ProfileOptions,
+) -> Result<KeyProfile> {
     let read: u64 = counts.loads.iter().sum();
     let factor = rows as f64 / read.max(1) as f64;
     let in_full = |count: u64| if read == rows { count } else { (count as f64 * factor).round() as u64 };
     let listed = counts.heaviest(0).collect_vec();
-    let homes = spark_hash::partitions_of(&listed.iter().map(|(key, _)| key.to_vec()).collect_vec(), types, options.partitions)?;
+    let homes = spark_hash::partitions_of(
+        &listed.iter().map(|(key, _)| key.to_vec()).collect_vec(),
+        types,
+        options.partitions,
+    )?;
     let top = listed.iter().zip(homes).map(|((key, own), partition)| TopKey {
         value: key.iter().map(Value::to_json).collect(),
         rows: in_full(*own),
@@ -214,7 +249,8 @@ fn key_profile(columns: Vec<String>, types: &[Type], counts: &Counts, rows: u64,
     let curve = curve.collect_vec();
 
     // Haas and Stokes' estimator (1998), from how many keys the sample has only once. It is exact for all the rows.
-    let once = listed.iter().filter(|(_, rows)| *rows == 1).count() as u64 + counts.cells.get(&vec![1]).map_or(0, |cell| cell.keys);
+    let once = listed.iter().filter(|(_, rows)| *rows == 1).count() as u64
+        + counts.cells.get(&vec![1]).map_or(0, |cell| cell.keys);
     let seen = counts.distinct(0);
     let distinct = seen as f64 / (1.0 - (1.0 - factor.recip()) * once as f64 / (read - counts.nulls[0]).max(1) as f64);
     let is_own_digest = matches!(types, [only] if only.bounds().is_some() && !only.is_decimal());

@@ -40,17 +40,24 @@ impl<'a> Reader<'a> {
         let mut words = Stream::new(0).named("sample").words(piece as u64);
         let mut gap = || ((-unit(words.word())).ln_1p() / (-self.share).ln_1p()).floor();
         let first = gap();
-        let rows = std::iter::successors(Some(first), |row| Some(row + 1.0 + gap())).take_while(|row| *row < values.len() as f64);
+        let rows = std::iter::successors(Some(first), |row| Some(row + 1.0 + gap()))
+            .take_while(|row| *row < values.len() as f64);
         Ok(values.take(&IdxCa::from_vec("".into(), rows.map(|row| row as u32).collect()))?)
     }
 
     /// What `keep` makes of each piece of a column, in order.
-    pub fn collect<T: Send>(&self, name: &str, workers: Workers, keep: impl Fn(Series) -> Result<Vec<T>> + Sync) -> Result<Vec<T>> {
+    pub fn collect<T: Send>(
+        &self,
+        name: &str,
+        workers: Workers,
+        keep: impl Fn(Series) -> Result<Vec<T>> + Sync,
+    ) -> Result<Vec<T>> {
         Ok(workers.map(0..self.pieces(), |piece| keep(self.read(piece, name)?))?.into_iter().flatten().collect())
     }
 
     pub fn input<'r>(&'r self, names: &'r [String]) -> Input<'r> {
-        let read = move |piece| Ok((names.iter().map(|name| self.read(piece, name)).collect::<Result<_>>()?, Vec::new()));
+        let read =
+            move |piece| Ok((names.iter().map(|name| self.read(piece, name)).collect::<Result<_>>()?, Vec::new()));
         Input { pieces: self.pieces(), parts: 1, read: Box::new(read) }
     }
 }

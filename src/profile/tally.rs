@@ -36,7 +36,11 @@ pub struct Run {
 
 impl Gatherer {
     pub fn new(rows: usize) -> Self {
-        Self { recent: vec![0; 1 << RECENT_BITS], entries: Vec::with_capacity(rows + 1), groups: Vec::with_capacity(rows + 1) }
+        Self {
+            recent: vec![0; 1 << RECENT_BITS],
+            entries: Vec::with_capacity(rows + 1),
+            groups: Vec::with_capacity(rows + 1),
+        }
     }
 
     pub fn add(&mut self, digests: &[u64]) {
@@ -120,9 +124,16 @@ impl Tally {
     }
 
     /// Gives `visit` each of the group's digests, the first run that has it, and its rows in each member.
-    pub fn count(&self, group: usize, members: usize, scratch: &mut Scratch, mut visit: impl FnMut(u64, usize, &[u64])) -> Result<()> {
+    pub fn count(
+        &self,
+        group: usize,
+        members: usize,
+        scratch: &mut Scratch,
+        mut visit: impl FnMut(u64, usize, &[u64]),
+    ) -> Result<()> {
         let Scratch { slots, found, rows, buffer } = scratch;
-        let entries: usize = self.runs.iter().map(|(_, run)| (run.starts[group + 1] - run.starts[group]) as usize).sum();
+        let entries: usize =
+            self.runs.iter().map(|(_, run)| (run.starts[group + 1] - run.starts[group]) as usize).sum();
         let passes = entries.div_ceil(ENTRIES_A_PASS / members.max(1)).next_power_of_two();
         // Twice the room that a pass is expected to need, and ample beyond any chance excess.
         let bits = (2 * entries / passes + 2).next_power_of_two().ilog2();
@@ -173,7 +184,11 @@ mod tests {
             tally.push(0, gatherer.finish()).unwrap();
         }
         let mut counted = HashMap::new();
-        tally.count(0, 1, &mut Scratch::default(), |digest, _, rows| assert!(counted.insert(digest, rows[0] as usize).is_none())).unwrap();
+        tally
+            .count(0, 1, &mut Scratch::default(), |digest, _, rows| {
+                assert!(counted.insert(digest, rows[0] as usize).is_none())
+            })
+            .unwrap();
         assert!(tally.file_bytes > 8 * ENTRIES_A_PASS as u64);
         assert!(counted == digests.into_iter().counts());
     }

@@ -53,20 +53,28 @@ impl TimeProfile {
 }
 
 /// None if the column has no values. `keys` are those that may explain a burst.
-pub fn profile(reader: &Reader, (name, ty): &(String, Type), keys: &[Vec<String>], workers: Workers) -> Result<Option<TimeProfile>> {
+pub fn profile(
+    reader: &Reader,
+    (name, ty): &(String, Type),
+    keys: &[Vec<String>],
+    workers: Workers,
+) -> Result<Option<TimeProfile>> {
     let values = |name: &str| reader.collect(name, workers, |piece| Ok(series::values(&piece)));
     let unit = if *ty == Type::Date { DAY } else { 1 };
     let times = values(name)?.iter().map(|time| Some((time.ordinal()? as i64).saturating_mul(unit))).collect_vec();
     let sorted = times.iter().flatten().copied().sorted_unstable().collect_vec();
     // A few stray dates must not stretch the buckets.
-    let [Some(&first), Some(&last)] = [sorted.iter().nth(sorted.len() / 200), sorted.iter().nth_back(sorted.len() / 200)] else {
+    let [Some(&first), Some(&last)] = [sorted.get(sorted.len() / 200), sorted.iter().nth_back(sorted.len() / 200)]
+    else {
         return Ok(None);
     };
     let least = (last.saturating_sub(first) / MOST_BUCKETS).max(unit);
     let length = LENGTHS.into_iter().find(|length| *length >= least).unwrap_or((least / DAY + 1) * DAY);
     let start = |bucket: i64| Value::from_ordinal((bucket.saturating_mul(length) / unit).into(), ty).to_string();
     let seen = sorted.iter().counts_by(|time| time.div_euclid(length));
-    let buckets = (first.div_euclid(length)..=last.div_euclid(length)).map(|bucket| (bucket, *seen.get(&bucket).unwrap_or(&0) as f64)).collect_vec();
+    let buckets = (first.div_euclid(length)..=last.div_euclid(length))
+        .map(|bucket| (bucket, *seen.get(&bucket).unwrap_or(&0) as f64))
+        .collect_vec();
     let usual = median(buckets.iter().map(|(_, rows)| *rows).filter(|rows| *rows > 0.0)).unwrap_or(1.0);
     let is_busy = |(_, rows): &(i64, f64)| *rows >= LEAST_RATE * usual + 3.0 * (LEAST_RATE * usual).sqrt();
     let in_full = |rows: f64| (rows / reader.share).round() as u64;
@@ -78,20 +86,38 @@ pub fn profile(reader: &Reader, (name, ty): &(String, Type), keys: &[Vec<String>
             continue;
         } else if sampled_keys.is_empty() {
             let others = keys.iter().filter(|columns| !columns.contains(name));
-            sampled_keys = others.map(|columns| columns.iter().map(|name| values(name)).try_collect().map(|own| (columns, own))).try_collect()?;
+            sampled_keys = others
+                .map(|columns| columns.iter().map(|name| values(name)).try_collect().map(|own| (columns, own)))
+                .try_collect()?;
         }
-        let inside = times.iter().map(|time| time.is_some_and(|time| span.contains(&time.div_euclid(length)))).collect_vec();
+        let inside =
+            times.iter().map(|time| time.is_some_and(|time| span.contains(&time.div_euclid(length)))).collect_vec();
         let key = sampled_keys.iter().find_map(|(columns, values): &(_, Vec<_>)| behind(&inside, columns, values));
-        bursts.push(Burst { from: start(span.start), to: start(span.end), rows: in_full(rows), rate: rows / run.len() as f64 / usual, key });
+        bursts.push(Burst {
+            from: start(span.start),
+            to: start(span.end),
+            rows: in_full(rows),
+            rate: rows / run.len() as f64 / usual,
+            key,
+        });
     }
     let buckets = buckets.into_iter().map(|(bucket, rows)| (start(bucket), in_full(rows))).collect();
     Ok(Some(TimeProfile { column: name.clone(), exact: reader.share >= 1.0, buckets, bursts }))
 }
 
 fn behind(inside: &[bool], columns: &[String], values: &[Vec<Value>]) -> Option<BurstKey> {
-    let keys = |wanted: bool| inside.iter().positions(move |own| *own == wanted).map(|row| values.iter().map(|column| &column[row]).collect_vec());
+    let keys = |wanted: bool| {
+        inside
+            .iter()
+            .positions(move |own| *own == wanted)
+            .map(|row| values.iter().map(|column| &column[row]).collect_vec())
+    };
     let (key, rows) = keys(true).counts().into_iter().max_by_key(|(_, rows)| *rows)?;
     let share = rows as f64 / keys(true).count() as f64;
     let elsewhere = keys(false).filter(|other| *other == key).count() as f64 / keys(false).count().max(1) as f64;
-    (share > 0.5 && share > 2.0 * elsewhere).then(|| BurstKey { columns: columns.to_vec(), value: key.into_iter().map(Value::to_json).collect(), share })
+    (share > 0.5 && share > 2.0 * elsewhere).then(|| BurstKey {
+        columns: columns.to_vec(),
+        value: key.into_iter().map(Value::to_json).collect(),
+        share,
+    })
 }

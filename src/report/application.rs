@@ -14,7 +14,8 @@ pub fn document(diagnosis: &Diagnosis) -> Document {
     let state = if *finished { "" } else { ", unfinished" };
     let title = format!("{application} (Spark {spark_version}, {}{state})", words::seconds(*seconds));
     let found = stages.iter().filter(|stage| !stage.findings.is_empty()).collect_vec();
-    let mut verdicts = found.iter().flat_map(|stage| findings(stage).map(|line| format!("Stage {}: {line}", stage.id))).collect_vec();
+    let mut verdicts =
+        found.iter().flat_map(|stage| findings(stage).map(|line| format!("Stage {}: {line}", stage.id))).collect_vec();
     let mut blocks = vec![Block::table(&COLUMNS, stages.iter().map(row), 0..5)];
     if diagnosis.adaptive_skew_fired {
         blocks.push(Block::Line("Adaptive execution split a skewed partition.".into()));
@@ -26,7 +27,8 @@ pub fn document(diagnosis: &Diagnosis) -> Document {
         verdicts.push("No straggler lengthens this application.".into());
         blocks.extend(verdicts.iter().cloned().map(Block::Verdict));
     }
-    let sections = [Section { heading: title.clone(), blocks }].into_iter().chain(found.into_iter().map(section)).collect();
+    let sections =
+        [Section { heading: title.clone(), blocks }].into_iter().chain(found.into_iter().map(section)).collect();
     Document { title, verdicts, sections, footer: String::new() }
 }
 

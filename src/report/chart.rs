@@ -37,10 +37,23 @@ pub struct Axis {
 }
 
 pub enum Mark {
-    Bar { x: Range<f64>, y: Range<f64>, colour: &'static str, tip: String },
-    Dot { at: (f64, f64), colour: &'static str, tip: String },
+    Bar {
+        x: Range<f64>,
+        y: Range<f64>,
+        colour: &'static str,
+        tip: String,
+    },
+    Dot {
+        at: (f64, f64),
+        colour: &'static str,
+        tip: String,
+    },
     /// A name, if it has one, goes in the legend.
-    Line { points: Vec<(f64, f64)>, colour: &'static str, name: String },
+    Line {
+        points: Vec<(f64, f64)>,
+        colour: &'static str,
+        name: String,
+    },
 }
 
 fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -88,7 +101,11 @@ impl Axis {
 }
 
 fn shortened(label: &str) -> String {
-    if label.chars().count() > LONGEST_LABEL { label.chars().take(LONGEST_LABEL - 1).chain(['…']).collect() } else { label.into() }
+    if label.chars().count() > LONGEST_LABEL {
+        label.chars().take(LONGEST_LABEL - 1).chain(['…']).collect()
+    } else {
+        label.into()
+    }
 }
 
 fn text((x, y): (f64, f64), anchor: &str, colour: &str, label: &str) -> String {
@@ -115,7 +132,8 @@ impl Chart {
             Mark::Line { name, colour, .. } if !name.is_empty() => Some((shortened(name), *colour)),
             _ => None,
         });
-        let (legend, room) = (legend.collect_vec(), |label: &str| shortened(label).chars().count() as f64 * LETTER_WIDTH);
+        let (legend, room) =
+            (legend.collect_vec(), |label: &str| shortened(label).chars().count() as f64 * LETTER_WIDTH);
         let left = 2.0 * MARGIN + largest(self.y.ticks.iter().map(|(_, label)| room(label)));
         let right = WIDTH - 3.0 * MARGIN - largest(legend.iter().map(|(name, _)| room(name)));
         let (top, bottom) = (2.0 * MARGIN, 2.0 * MARGIN + self.height);
@@ -134,7 +152,9 @@ impl Chart {
         }
         parts.push(text(((left + right) / 2.0, bottom + 36.0), "middle", GREY, &self.x.title));
         parts.push(text((left, top - 10.0), "start", GREY, &self.y.title));
-        let named = legend.iter().zip(0..).map(|((name, colour), nth)| text((right + MARGIN, top + 16.0 * f64::from(nth) + 10.0), "start", colour, name));
+        let named = legend.iter().zip(0..).map(|((name, colour), nth)| {
+            text((right + MARGIN, top + 16.0 * f64::from(nth) + 10.0), "start", colour, name)
+        });
         parts.extend(named.chain(self.marks.iter().map(|mark| mark.svg(place))));
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" viewBox=\"0 0 {WIDTH} {}\" role=\"img\" aria-label=\"{}\" \
@@ -151,8 +171,13 @@ impl Mark {
         match self {
             Self::Bar { x, y, colour, tip } => {
                 let ((left, first), (right, second)) = (place((x.start, y.start)), place((x.end, y.end)));
-                let (top, width, height) = (first.min(second), (right - left).max(0.5), (first - second).abs().max(0.5));
-                with_tip("rect", format!(r#"x="{left:.1}" y="{top:.1}" width="{width:.1}" height="{height:.1}" fill="{colour}""#), tip)
+                let (top, width, height) =
+                    (first.min(second), (right - left).max(0.5), (first - second).abs().max(0.5));
+                with_tip(
+                    "rect",
+                    format!(r#"x="{left:.1}" y="{top:.1}" width="{width:.1}" height="{height:.1}" fill="{colour}""#),
+                    tip,
+                )
             }
             Self::Dot { at, colour, tip } => {
                 let (x, y) = place(*at);

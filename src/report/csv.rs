@@ -15,7 +15,12 @@ pub fn sheet(subjects: &[Subject]) -> Result<String> {
     let cells = |row: &Value| row.as_object().into_iter().flat_map(|row| row.values().map(cell)).collect_vec();
     let (mut text, failed) = (Vec::new(), |cause: csv::Error| Error::Failed(cause.to_string()));
     let mut writer = csv::Writer::from_writer(&mut text);
-    rows.first().map(header).into_iter().chain(rows.iter().map(cells)).try_for_each(|row| writer.write_record(row)).map_err(failed)?;
+    rows.first()
+        .map(header)
+        .into_iter()
+        .chain(rows.iter().map(cells))
+        .try_for_each(|row| writer.write_record(row))
+        .map_err(failed)?;
     drop(writer);
     Ok(String::from_utf8_lossy(&text).into_owned())
 }

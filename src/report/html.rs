@@ -48,7 +48,12 @@ fn document(Document { title, verdicts, sections, footer }: &Document) -> String
     let section = |Section { heading, blocks }: &Section| {
         format!("<section>\n{}{}</section>\n", element("h2", heading), blocks.iter().map(block).join(""))
     };
-    let parts = [element("h1", title), list("verdicts", verdicts), sections.iter().map(section).join(""), element("footer", footer)];
+    let parts = [
+        element("h1", title),
+        list("verdicts", verdicts),
+        sections.iter().map(section).join(""),
+        element("footer", footer),
+    ];
     format!("<article>\n{}</article>\n", parts.concat())
 }
 
@@ -59,7 +64,9 @@ fn block(block: &Block) -> String {
         Block::Verdict(line) => format!("<p>{}</p>\n", element("strong", line)),
         Block::Details(line, details) => element("p", line) + &list("details", details),
         Block::Chart(chart) => format!("<figure>\n{}{}</figure>\n", element("figcaption", &chart.caption), chart.svg()),
-        Block::Sql(title, sql) => format!("<details>{}<pre>{}</pre></details>\n", element("summary", title), entities(sql)),
+        Block::Sql(title, sql) => {
+            format!("<details>{}<pre>{}</pre></details>\n", element("summary", title), entities(sql))
+        }
     }
 }
 

@@ -43,10 +43,16 @@ fn list(lines: &[String]) -> String {
 fn block(block: &Block) -> Option<String> {
     Some(match block {
         Block::Table(Table { header, rows, numbers }) => {
-            let line = |cells: Vec<String>| format!("| {} |", cells.into_iter().pad_using(header.len(), |_| String::new()).join(" | "));
+            let line = |cells: Vec<String>| {
+                format!("| {} |", cells.into_iter().pad_using(header.len(), |_| String::new()).join(" | "))
+            };
             let rule = (0..header.len()).map(|index| if numbers.contains(&index) { "--:" } else { "---" }.into());
             let rows = rows.iter().map(|row| row.iter().map(|cell| escaped(cell)).collect());
-            [header.iter().map(|name| escaped(name)).collect(), rule.collect()].into_iter().chain(rows).map(line).join("\n")
+            [header.iter().map(|name| escaped(name)).collect(), rule.collect()]
+                .into_iter()
+                .chain(rows)
+                .map(line)
+                .join("\n")
         }
         Block::Line(line) => escaped(line),
         Block::Verdict(line) => format!("**{}**", escaped(line)),

@@ -40,11 +40,15 @@ impl Subject {
         }
         let text = files::read_text(path, files::MAX_JSON_BYTES)?;
         match serde_json::from_str(&text).unwrap_or_default() {
-            Marks { keys: Some(_), .. } => files::parse_json(&text, path, "a profile", crate::profile::VERSION).map(Self::Profile),
-            Marks { stages: Some(_), .. } => {
-                files::parse_json(&text, path, "a diagnosis", crate::analysis::application::VERSION).map(Self::Diagnosis)
+            Marks { keys: Some(_), .. } => {
+                files::parse_json(&text, path, "a profile", crate::profile::VERSION).map(Self::Profile)
             }
-            _ => files::parse_json(&text, path, "a record, a profile or a diagnosis", crate::record::VERSION).map(Self::Record),
+            Marks { stages: Some(_), .. } => {
+                files::parse_json(&text, path, "a diagnosis", crate::analysis::application::VERSION)
+                    .map(Self::Diagnosis)
+            }
+            _ => files::parse_json(&text, path, "a record, a profile or a diagnosis", crate::record::VERSION)
+                .map(Self::Record),
         }
     }
 

@@ -17,7 +17,13 @@ fn timed(query: &QueryRecord) -> Vec<&StrategyRecord> {
     query.strategies.iter().filter(|strategy| strategy.cluster_time().is_some()).collect()
 }
 
-fn by_strategy(caption: String, strategies: &[&StrategyRecord], longest: f64, row_height: f64, marks: Vec<Mark>) -> Option<Chart> {
+fn by_strategy(
+    caption: String,
+    strategies: &[&StrategyRecord],
+    longest: f64,
+    row_height: f64,
+    marks: Vec<Mark>,
+) -> Option<Chart> {
     let names = strategies.iter().map(|strategy| strategy.name.clone()).collect();
     let (x, y) = (Axis::linear(CLUSTER_TIME, [longest], words::seconds), Axis::rows(names));
     (!strategies.is_empty()).then_some(Chart { caption, x, y, height: row_height * strategies.len() as f64, marks })
@@ -57,9 +63,11 @@ fn tasks(stage: &Stage, slots: usize, (start, row): (f64, f64), whole: f64, colo
     let lane = |slot: usize| row + 0.08 + 0.84 * slot as f64 / slots.max(1) as f64;
     let spans = places.iter().filter(|place| place.slot % slots.div_ceil(MOST_LANES).max(1) == 0);
     let spans = spans.map(|place| (place.slot, place.start..place.end)).sorted_by_key(|(slot, _)| *slot);
-    let visible = spans.coalesce(|(slot, span), (next_slot, next)| match slot == next_slot && span.end - span.start < whole / 100.0 {
-        true => Ok((slot, span.start..next.end)),
-        false => Err(((slot, span), (next_slot, next))),
+    let visible = spans.coalesce(|(slot, span), (next_slot, next)| {
+        match slot == next_slot && span.end - span.start < whole / 100.0 {
+            true => Ok((slot, span.start..next.end)),
+            false => Err(((slot, span), (next_slot, next))),
+        }
     });
     let bar = |(slot, span): (usize, std::ops::Range<f64>)| {
         let x = start + span.start..start + span.end - whole / 1500.0;
@@ -70,7 +78,13 @@ fn tasks(stage: &Stage, slots: usize, (start, row): (f64, f64), whole: f64, colo
         x: start + place.start..start + place.end,
         y: lane(place.slot) - 0.02..lane(place.slot + 1) + 0.02,
         colour: RED,
-        tip: format!("{}, task {}: {} in {}", stage.name, task.index, words::counted(task.rows_in, "row"), words::seconds(task.seconds)),
+        tip: format!(
+            "{}, task {}: {} in {}",
+            stage.name,
+            task.index,
+            words::counted(task.rows_in, "row"),
+            words::seconds(task.seconds)
+        ),
     });
     visible.map(bar).chain(stragglers).collect()
 }
@@ -82,7 +96,8 @@ pub fn bars(caption: String, title: &str, loads: &[(String, u64)], stands_out: i
     let bar = |(nth, own): (usize, &[(String, u64)])| {
         let index = nth * width + own.iter().position_max_by_key(|(_, rows)| *rows)?;
         let ((label, rows), start) = (&loads[index], (nth * width) as f64);
-        let (colour, tip) = (if stands_out(index) { RED } else { BLUE }, format!("{label}: {}", words::counted(*rows, "row")));
+        let (colour, tip) =
+            (if stands_out(index) { RED } else { BLUE }, format!("{label}: {}", words::counted(*rows, "row")));
         (*rows > 0).then_some(Mark::Bar { x: start..start + 0.85 * width as f64, y: 0.0..*rows as f64, colour, tip })
     };
     let longest = loads.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
@@ -129,12 +144,19 @@ pub fn frequencies(caption: String, top: Vec<(String, u64, bool)>, tail: &[(f64,
 pub fn sweep(points: &[&QueryRecord]) -> Option<Chart> {
     let (setting, _) = points.first()?.params.first()?;
     let times = points.iter().zip(0..).flat_map(|(query, nth)| {
-        query.strategies.iter().filter_map(move |strategy| Some((&strategy.name, (f64::from(nth) + 0.5, strategy.cluster_time()?))))
+        query
+            .strategies
+            .iter()
+            .filter_map(move |strategy| Some((&strategy.name, (f64::from(nth) + 0.5, strategy.cluster_time()?))))
     });
     let (times, mut marks) = (times.collect_vec(), Vec::new());
     for (name, colour) in times.iter().map(|(name, _)| *name).unique().zip(COLOURS.into_iter().cycle()) {
         let points = times.iter().filter(|(own, _)| *own == name).map(|(_, point)| *point).collect_vec();
-        marks.extend(points.iter().map(|at| Mark::Dot { at: *at, colour, tip: format!("{name}: {}", words::seconds(at.1)) }));
+        marks.extend(points.iter().map(|at| Mark::Dot {
+            at: *at,
+            colour,
+            tip: format!("{name}: {}", words::seconds(at.1)),
+        }));
         marks.push(Mark::Line { points, colour, name: name.clone() });
     }
     Some(Chart {

@@ -13,30 +13,45 @@ const BAR_WIDTH: f64 = 40.0;
 
 pub fn document(profile: &Profile) -> Document {
     let Profile { path, rows, files, keys, violations, .. } = profile;
-    let title = format!("{path}: {} in {} ({})", words::counted(*rows, "row"), words::counted(files.count, "file"), words::bytes(files.bytes));
+    let title = format!(
+        "{path}: {} in {} ({})",
+        words::counted(*rows, "row"),
+        words::counted(files.count, "file"),
+        words::bytes(files.bytes)
+    );
     let sample = profile.sample.iter().map(|sample| {
         let (rows, margin) = (words::counted(sample.rows, "row"), 100.0 * sample.margin);
         format!("Counts marked ~ are estimated from a random sample of {rows}: a share is within ±{margin:.2} points, 19 times in 20.")
     });
     let uneven = files.uneven.then(|| {
         let ratio = words::times(files.largest_rows as f64 / files.median_rows.max(1) as f64);
-        format!("Uneven files: {} has {} of the rows, {ratio} the median file.", files.largest, words::share(files.largest_rows, *rows))
+        format!(
+            "Uneven files: {} has {} of the rows, {ratio} the median file.",
+            files.largest,
+            words::share(files.largest_rows, *rows)
+        )
     });
     let lines = sample.chain(uneven).chain(profile.times.iter().flat_map(|time| bursts(time, *rows))).collect_vec();
     let mut blocks = lines.iter().cloned().map(Block::Line).collect_vec();
     if profile.ranked {
-        let header = ["likely keys, most skewed first", "distinct", "nulls", "heaviest", "largest partition", "heaviest value"];
+        let header =
+            ["likely keys, most skewed first", "distinct", "nulls", "heaviest", "largest partition", "heaviest value"];
         blocks.push(Block::table(&header, keys.iter().map(|key| summary(profile, key)), 1..5));
     }
     blocks.extend(profile.times.iter().map(|time| {
         let caption = format!("Rows by {}", time.column);
-        Block::Chart(pictures::bars(caption, &time.column, &time.buckets, |index| time.is_burst(&time.buckets[index].0)))
+        Block::Chart(pictures::bars(caption, &time.column, &time.buckets, |index| {
+            time.is_burst(&time.buckets[index].0)
+        }))
     }));
     let detailed = keys.iter().take(if profile.ranked { MOST_DETAILED } else { usize::MAX });
     let mut sections = vec![Section { heading: title.clone(), blocks }];
     sections.extend(detailed.clone().map(|key| section(profile, key)));
     if !violations.is_empty() {
-        sections.push(Section { heading: "Limits crossed".into(), blocks: violations.iter().cloned().map(Block::Verdict).collect() });
+        sections.push(Section {
+            heading: "Limits crossed".into(),
+            blocks: violations.iter().cloned().map(Block::Verdict).collect(),
+        });
     }
     let verdicts = violations.iter().cloned().chain(detailed.map(|key| verdict(profile, key))).chain(lines).collect();
     Document { title, verdicts, sections, footer: String::new() }
@@ -48,7 +63,10 @@ fn marked(count: u64, is_exact: bool) -> String {
 
 fn bursts(time: &TimeProfile, rows: u64) -> impl Iterator<Item = String> {
     time.bursts.iter().map(move |burst| {
-        let key = burst.key.as_ref().map(|key| format!("; {} is {} of it", words::key(&key.columns, &key.value), words::percent(key.share)));
+        let key = burst
+            .key
+            .as_ref()
+            .map(|key| format!("; {} is {} of it", words::key(&key.columns, &key.value), words::percent(key.share)));
         format!(
             "Burst: {} from {} to {} has {}{} of the rows, at {} the usual rate{}.",
             time.column,
@@ -83,7 +101,9 @@ fn summary(profile: &Profile, key: &KeyProfile) -> Vec<String> {
 fn verdict(profile: &Profile, key: &KeyProfile) -> String {
     let ((partition, ratio), count) = (largest_partition(key), key.partitions.len());
     let heaviest = match key.top.first() {
-        Some(top) if top.rows >= key.nulls => format!("{} has {}", words::key(&key.columns, &top.value), words::share(top.rows, profile.rows)),
+        Some(top) if top.rows >= key.nulls => {
+            format!("{} has {}", words::key(&key.columns, &top.value), words::share(top.rows, profile.rows))
+        }
         _ => format!("{} is null in {}", key.columns.join(" or "), words::share(key.nulls, profile.rows)),
     };
     format!("{heaviest} of the rows. Of {count} Spark partitions, {partition} is the largest, at {ratio} the median.")
@@ -100,13 +120,25 @@ fn section(profile: &Profile, key: &KeyProfile) -> Section {
     };
     let rows = top.merge_by(nulls, |key, nulls| key.1 >= nulls.1).map(row);
     let mut blocks = vec![Block::table(&["value", "rows", "share", "partition", ""], rows, 1..4)];
-    let junk = key.junk.iter().map(|junk| format!("{} in {}", value(&junk.value), words::counted(junk.rows, "row"))).join(", ");
+    let junk = key
+        .junk
+        .iter()
+        .map(|junk| format!("{} in {}", value(&junk.value), words::counted(junk.rows, "row")))
+        .join(", ");
     blocks.extend((!junk.is_empty()).then(|| Block::Line(format!("Empty or junk: {junk}."))));
     blocks.push(Block::Verdict(verdict(profile, key)));
-    blocks.push(Block::Chart(pictures::loads(format!("Load, shuffled by {name}"), "partition", key.partitions.iter().copied().enumerate().collect())));
+    blocks.push(Block::Chart(pictures::loads(
+        format!("Load, shuffled by {name}"),
+        "partition",
+        key.partitions.iter().copied().enumerate().collect(),
+    )));
     let top = key.top.iter().map(|top| (value(&top.value), top.rows, top.hot)).collect();
     blocks.push(Block::Chart(pictures::frequencies(format!("Key frequency of {name}"), top, &key.tail)));
     let zipf = key.zipf.map(|exponent| format!(", Zipf exponent {exponent:.2}")).unwrap_or_default();
-    let heading = format!("{name}: {} distinct, {} null{zipf}", marked(key.distinct, key.distinct_exact), marked(key.nulls, is_exact));
+    let heading = format!(
+        "{name}: {} distinct, {} null{zipf}",
+        marked(key.distinct, key.distinct_exact),
+        marked(key.nulls, is_exact)
+    );
     Section { heading, blocks }
 }

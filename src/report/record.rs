@@ -9,7 +9,8 @@ use crate::analysis::verdict;
 use crate::record::{KeyRecord, QueryRecord, Record, Status, StrategyRecord, TopKey};
 use crate::words;
 
-const COLUMNS: [&str; 7] = ["strategy", "answer", "cluster (modelled)", "speed-up", "wall", "largest task vs median", "shuffled"];
+const COLUMNS: [&str; 7] =
+    ["strategy", "answer", "cluster (modelled)", "speed-up", "wall", "largest task vs median", "shuffled"];
 
 pub fn document(record: &Record) -> Document {
     let Record { scenario, machine, versions, started, .. } = record;
@@ -41,7 +42,9 @@ pub fn document(record: &Record) -> Document {
 
 fn headline(query: &QueryRecord, findings: &[Finding]) -> String {
     let broken = query.strategies.iter().filter(|strategy| matches!(strategy.status, Status::Wrong | Status::Failed));
-    let broken = broken.map(|strategy| format!("{} {}. ", strategy.name, if strategy.status == Status::Wrong { "is WRONG" } else { "FAILED" }));
+    let broken = broken.map(|strategy| {
+        format!("{} {}. ", strategy.name, if strategy.status == Status::Wrong { "is WRONG" } else { "FAILED" })
+    });
     let cause = findings.first().map(|finding| format!(" Diagnosis: {}; {}.", finding.cause.label(), finding.evidence));
     let verdict = verdict::sentence(query, !findings.is_empty());
     format!("{}: {}{verdict}{}", query.title(), broken.format(""), cause.unwrap_or_default())
@@ -73,7 +76,9 @@ fn section(query: &QueryRecord, findings: &[Finding]) -> Section {
     let mut blocks = vec![Block::table(&COLUMNS, query.strategies.iter().map(|own| row(query, own)), 2..COLUMNS.len())];
     for StrategyRecord { name, status, reason, differences, notes, .. } in &query.strategies {
         blocks.extend(match (status, reason) {
-            (Status::Wrong, Some(reason)) => Some(Block::Details(format!("{name} is wrong: {reason}"), differences.clone())),
+            (Status::Wrong, Some(reason)) => {
+                Some(Block::Details(format!("{name} is wrong: {reason}"), differences.clone()))
+            }
             (Status::Lossy, Some(reason)) => Some(Block::Line(format!("{name} is lossy: {reason}"))),
             _ => None,
         });
@@ -85,16 +90,24 @@ fn section(query: &QueryRecord, findings: &[Finding]) -> Section {
     let hot = query.keys.iter().filter_map(hot_keys).unique().collect_vec();
     blocks.extend((hot.is_empty() && query.answer_rows.is_some()).then(|| Block::Line("No hot key.".into())));
     blocks.extend(hot.into_iter().map(Block::Line));
-    let diagnosed = |Finding { cause, stage, evidence }: &Finding| format!("Diagnosis: {} in `{stage}`: {evidence}.", cause.label());
+    let diagnosed = |Finding { cause, stage, evidence }: &Finding| {
+        format!("Diagnosis: {} in `{stage}`: {evidence}.", cause.label())
+    };
     blocks.extend(findings.iter().map(diagnosed).map(Block::Line));
     blocks.push(Block::Verdict(verdict::sentence(query, !findings.is_empty())));
     blocks.extend(remarks(query).map(Block::Line));
     blocks.extend(charts(query));
-    blocks.extend(query.strategies.iter().filter(|strategy| strategy.cluster_time().is_some()).filter_map(|strategy| {
-        Some(Block::Sql(format!("Spark SQL for {}", strategy.name), strategy.sql.clone()?))
-    }));
-    let answer = query.answer_rows.map(|rows| format!("{} in the answer; ", words::counted(rows, "row"))).unwrap_or_default();
-    let heading = format!("{} ({answer}{} partitions on {} slots)", query.title(), query.cluster.partitions, query.cluster.slots);
+    blocks.extend(
+        query
+            .strategies
+            .iter()
+            .filter(|strategy| strategy.cluster_time().is_some())
+            .filter_map(|strategy| Some(Block::Sql(format!("Spark SQL for {}", strategy.name), strategy.sql.clone()?))),
+    );
+    let answer =
+        query.answer_rows.map(|rows| format!("{} in the answer; ", words::counted(rows, "row"))).unwrap_or_default();
+    let heading =
+        format!("{} ({answer}{} partitions on {} slots)", query.title(), query.cluster.partitions, query.cluster.slots);
     Section { heading, blocks }
 }
 
@@ -102,35 +115,51 @@ fn hot_keys(keys: &KeyRecord) -> Option<String> {
     const MOST_NAMED: usize = 3;
     let hot = keys.top.iter().filter(|top| top.hot && !keys.columns.is_empty()).collect_vec();
     let name = |top: &&TopKey| {
-        format!("{} ({} of rows, partition {})", words::key(&keys.columns, &top.value), words::share(top.rows, keys.rows), top.partition)
+        format!(
+            "{} ({} of rows, partition {})",
+            words::key(&keys.columns, &top.value),
+            words::share(top.rows, keys.rows),
+            top.partition
+        )
     };
     let more = hot.len().checked_sub(MOST_NAMED + 1).map(|more| format!(" and {} more", more + 1)).unwrap_or_default();
     let operator = keys.operator.split(' ').next().unwrap_or_default();
-    (!hot.is_empty()).then(|| format!("Hot key: {}{more} at the {operator}.", hot.iter().take(MOST_NAMED).map(name).join(", ")))
+    (!hot.is_empty())
+        .then(|| format!("Hot key: {}{more} at the {operator}.", hot.iter().take(MOST_NAMED).map(name).join(", ")))
 }
 
 fn remarks(query: &QueryRecord) -> impl Iterator<Item = String> {
     let baseline = query.baseline().map(|baseline| &baseline.name);
-    let too_large = query.strategies.iter().filter(move |strategy| Some(&strategy.name) != baseline).filter_map(|strategy| {
-        let finding = strategy.stages.iter().find_map(|stage| diagnosis::out_of_memory(stage, query))?;
-        Some(format!("{} would run out of memory: {}.", strategy.name, finding.evidence))
-    });
+    let too_large =
+        query.strategies.iter().filter(move |strategy| Some(&strategy.name) != baseline).filter_map(|strategy| {
+            let finding = strategy.stages.iter().find_map(|stage| diagnosis::out_of_memory(stage, query))?;
+            Some(format!("{} would run out of memory: {}.", strategy.name, finding.evidence))
+        });
     let warnings = query.warnings.iter().map(|warning| format!("Warning: {warning}."));
     warnings.chain(too_large).chain(verdict::combining_note(query).map(String::from))
 }
 
 fn charts(query: &QueryRecord) -> impl Iterator<Item = Block> {
     let loads = query.baseline().and_then(|baseline| {
-        let largest = |stage: &&crate::record::Stage| (stage.reads_shuffle, stage.tasks.iter().map(|task| task.rows_in).max());
+        let largest =
+            |stage: &&crate::record::Stage| (stage.reads_shuffle, stage.tasks.iter().map(|task| task.rows_in).max());
         let stage = baseline.stages.iter().max_by_key(largest)?;
         Some(pictures::stage_loads(format!("Load under {}: {}", baseline.name, stage.name), stage))
     });
     let frequencies = query.keys.iter().filter(|keys| keys.top.len() > 1).map(|keys| {
         let top = keys.top.iter().sorted_by_key(|top| std::cmp::Reverse(top.rows));
         let top = top.map(|top| (words::key(&keys.columns, &top.value), top.rows, top.hot)).collect();
-        pictures::frequencies(format!("The heaviest of {} at the {}", words::counted(keys.distinct, "key"), keys.operator), top, &[])
+        pictures::frequencies(
+            format!("The heaviest of {} at the {}", words::counted(keys.distinct, "key"), keys.operator),
+            top,
+            &[],
+        )
     });
-    [pictures::spread(query), pictures::timeline(query), loads].into_iter().flatten().chain(frequencies).map(Block::Chart)
+    [pictures::spread(query), pictures::timeline(query), loads]
+        .into_iter()
+        .flatten()
+        .chain(frequencies)
+        .map(Block::Chart)
 }
 
 /// All of one query's points at a glance.
@@ -138,11 +167,15 @@ fn sweep(points: &[&QueryRecord]) -> Option<Section> {
     let chart = pictures::sweep(points)?;
     let row = |query: &&QueryRecord| {
         let timed = query.strategies.iter().filter(|strategy| strategy.status == Status::Ok);
-        let times = timed.filter_map(|strategy| Some(format!("{} {}", strategy.name, words::seconds(strategy.cluster_time()?))));
+        let times = timed
+            .filter_map(|strategy| Some(format!("{} {}", strategy.name, words::seconds(strategy.cluster_time()?))));
         vec![query.params.values().join(" "), times.format(", ").to_string()]
     };
     Some(Section {
         heading: format!("{}, swept over {}", points[0].name, points[0].params.keys().join(" ")),
-        blocks: vec![Block::table(&["value", "cluster time (modelled)"], points.iter().map(row), 0..1), Block::Chart(chart)],
+        blocks: vec![
+            Block::table(&["value", "cluster time (modelled)"], points.iter().map(row), 0..1),
+            Block::Chart(chart),
+        ],
     })
 }

@@ -24,7 +24,10 @@ impl Document {
     pub fn terminal(&self) -> String {
         let section = |Section { heading, blocks }: &Section| {
             let all = [heading.clone()].into_iter().chain(blocks.iter().flat_map(lines));
-            let text = all.dedup_by(|line, next| line.is_empty() && next.is_empty()).map(|line| words::plain(&line)).join("\n");
+            let text = all
+                .dedup_by(|line, next| line.is_empty() && next.is_empty())
+                .map(|line| words::plain(&line))
+                .join("\n");
             format!("{}\n", text.trim_end())
         };
         self.sections.iter().map(section).join("\n")

@@ -52,8 +52,8 @@ pub struct Definition {
     pub collide: Option<(u64, Share)>,
     pub nulls: Option<Share>,
     pub orphans: Option<Share>,
-/// Empty if no orphan occurs twice.
-pub orphan_frequencies: Vec<Frequency>,
+    /// Empty if no orphan occurs twice.
+    pub orphan_frequencies: Vec<Frequency>,
     pub ty: Option<Type>,
     pub format: Option<Literal>,
     pub hidden: bool,
@@ -174,7 +174,7 @@ impl Definition {
             return Err(key.place.error(format!("`{}` cannot use `{}`", name.text, key.text), mend));
         }
         let (orphans, orphan_frequencies) = fields.optional("orphans", read_orphans)?.unzip();
-let definition = Self {
+        let definition = Self {
             place: node.place().clone(),
             source: read_source(&name.text, value, &fields)?,
             shape: read_shape(&fields)?,
@@ -185,7 +185,8 @@ let definition = Self {
                 Ok((collide.required("keys")?.count(1..=MAX_COLLIDING_KEYS)?, Share::read(collide.required("share")?)?))
             })?,
             nulls: fields.optional("nulls", Share::read)?,
-            orphans, orphan_frequencies: orphan_frequencies.unwrap_or_default(),
+            orphans,
+            orphan_frequencies: orphan_frequencies.unwrap_or_default(),
             ty: fields.optional("type", read_type)?,
             format: fields.optional("format", Node::literal)?,
             hidden: fields.optional("hidden", Node::truth)?.unwrap_or(false),

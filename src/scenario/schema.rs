@@ -104,7 +104,10 @@ fn property(key: &str) -> (Value, &'static str) {
         "scatter" => (truth, "Spreads the ranks over the values."),
         "collide" => (fields(&["keys", "share"], &number), "So many keys in one partition share these rows."),
         "hourly" => (list(&number), "24 weights for the hours of the day."),
-        "orphans" => (either(&number, object(&["share", "frequencies"], &["share", "frequencies"])), "The share of keys that the parent lacks."),
+        "orphans" => (
+            either(&number, object(&["share", "frequencies"], &["share", "frequencies"])),
+            "The share of keys that the parent lacks.",
+        ),
         "nulls" => (number, "The share of nulls."),
         "type" => (text, "bool, int8, int16, int32, int64, float32, float64, decimal(p,s), string, date or timestamp."),
         "format" => (text, "An integer as text: \"merchant_{:06}\"."),

@@ -18,7 +18,6 @@ use crate::scenario::Cluster;
 
 const TOP_KEYS: usize = 100;
 
-
 pub struct Census<'a> {
     probe: &'a dyn Probe,
     query: &'a Plan,

@@ -38,8 +38,9 @@ impl Builder<'_> {
             }
             scenario::Source::Range { low, high, hourly } => {
                 // Floats with a shape are whole numbers: keys that a data frame widened, to hold their nulls.
-let is_counted = |ty: &&Type| ty.is_float() && definition.shape.is_some() && infer([low, high]) == Type::Int64;
-let ty = numeric.filter(|ty| !is_counted(ty)).cloned().unwrap_or_else(|| infer([low, high]));
+                let is_counted =
+                    |ty: &&Type| ty.is_float() && definition.shape.is_some() && infer([low, high]) == Type::Int64;
+                let ty = numeric.filter(|ty| !is_counted(ty)).cloned().unwrap_or_else(|| infer([low, high]));
                 (range(low, high, hourly.as_deref(), &ty, place)?, ty)
             }
             scenario::Source::Values(values) => list(values.iter(), wanted).map(|(domain, ty)| random(domain, ty))?,

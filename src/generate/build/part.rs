@@ -92,10 +92,14 @@ impl Builder<'_> {
         };
         part.source = match draft {
             Draft::Ready(source) => {
-    let is_shaped = definition.shape.is_some() || definition.collide.is_some();
-    place.ensure(!is_shaped, "these values cannot be counted through, so they take no shape and no `collide`", "use whole numbers or decimals for the range, and no `hourly`")?;
-    source
-}
+                let is_shaped = definition.shape.is_some() || definition.collide.is_some();
+                place.ensure(
+                    !is_shaped,
+                    "these values cannot be counted through, so they take no shape and no `collide`",
+                    "use whole numbers or decimals for the range, and no `hourly`",
+                )?;
+                source
+            }
             Draft::Keyed(domain, draw) => {
                 if let Some((keys, share)) = &definition.collide {
                     fixed.extend(colliding(
@@ -192,10 +196,14 @@ fn colliding(
 fn orphans(
     part: &Part,
     parent: &std::sync::Arc<crate::generate::Column>,
-    hot: &[Value], definition: &Definition) -> Result<Orphans> {
+    hot: &[Value],
+    definition: &Definition,
+) -> Result<Orphans> {
     let (place, ty, rows) = (&definition.place, &parent.ty, part.orphan_rows());
     let (count, ranks) = match definition.orphan_frequencies.last().map(|last| last.first + last.keys) {
-        Some(count) => (count, Ranks::new(&super::shape::fit_groups(&definition.orphan_frequencies, count, count), rows)),
+        Some(count) => {
+            (count, Ranks::new(&super::shape::fit_groups(&definition.orphan_frequencies, count, count), rows))
+        }
         None => (rows, Ranks::new(&[(1.0, rows)], rows)),
     };
     if *ty == Type::String {
@@ -213,5 +221,9 @@ fn orphans(
         format!("{ty} has no room for orphans above the parent's keys"),
         "widen the parent's type",
     )?;
-    Ok(Orphans { numbers: Domain::Steps { start: highest + 1, step: 1, count, wide: ty.is_wide() }, format: None, ranks })
+    Ok(Orphans {
+        numbers: Domain::Steps { start: highest + 1, step: 1, count, wide: ty.is_wide() },
+        format: None,
+        ranks,
+    })
 }

@@ -8,10 +8,17 @@ use super::{Bound, SqlError, TableSchema, syntax, type_named};
 use crate::data::Type;
 
 pub fn tables(ddl: &str) -> Bound<Vec<TableSchema>> {
-    let tokens = syntax::tokenize(ddl)?.into_iter().map(|token| token.token).filter(|token| !matches!(token, Token::Whitespace(_))).collect_vec();
+    let tokens = syntax::tokenize(ddl)?
+        .into_iter()
+        .map(|token| token.token)
+        .filter(|token| !matches!(token, Token::Whitespace(_)))
+        .collect_vec();
     let tables = tokens.split(|token| is(token, Keyword::CREATE)).skip(1).filter_map(table).collect_vec();
     if tables.is_empty() {
-        return Err(SqlError::new("there is no CREATE TABLE with columns in it", "use the output of SHOW CREATE TABLE"));
+        return Err(SqlError::new(
+            "there is no CREATE TABLE with columns in it",
+            "use the output of SHOW CREATE TABLE",
+        ));
     }
     Ok(tables)
 }
@@ -32,9 +39,14 @@ fn table(statement: &[Token]) -> Option<TableSchema> {
     let open = statement.iter().position(|token| *token == Token::LParen)?;
     statement[..open].iter().find(|token| is(token, Keyword::TABLE))?;
     // Hive gives the partition columns their types there.
-    let partitions = statement.iter().position(|token| is(token, Keyword::PARTITIONED)).and_then(|start| statement.get(start + 3..));
+    let partitions =
+        statement.iter().position(|token| is(token, Keyword::PARTITIONED)).and_then(|start| statement.get(start + 3..));
     let columns = items(&statement[open + 1..]).chain(partitions.into_iter().flat_map(items)).filter_map(column);
-    Some(TableSchema { name: name(&statement[open - 1])?, rows: 0, columns: columns.unique_by(|(name, _)| name.to_lowercase()).collect() })
+    Some(TableSchema {
+        name: name(&statement[open - 1])?,
+        rows: 0,
+        columns: columns.unique_by(|(name, _)| name.to_lowercase()).collect(),
+    })
 }
 
 /// What stands between commas, up to the bracket that closes the list.
@@ -60,7 +72,10 @@ fn items(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
 
 fn column(item: &[Token]) -> Option<(String, Type)> {
     let [first, Token::Word(ty), rest @ ..] = item else { return None };
-    let digits = rest.iter().take_while(|token| matches!(token, Token::LParen | Token::RParen | Token::Comma | Token::Number(..))).join("");
+    let digits = rest
+        .iter()
+        .take_while(|token| matches!(token, Token::LParen | Token::RParen | Token::Comma | Token::Number(..)))
+        .join("");
     let ty = match ty.value.to_lowercase().as_str() {
         "serial" | "int4" => Type::Int32,
         "bigserial" | "int8" | "int64" => Type::Int64,
@@ -68,7 +83,8 @@ fn column(item: &[Token]) -> Option<(String, Type)> {
         "timestamptz" => Type::Timestamp,
         name => type_named(&format!("{name}{digits}")),
     };
-    let starts = [Keyword::PRIMARY, Keyword::FOREIGN, Keyword::CONSTRAINT, Keyword::UNIQUE, Keyword::KEY, Keyword::INDEX];
+    let starts =
+        [Keyword::PRIMARY, Keyword::FOREIGN, Keyword::CONSTRAINT, Keyword::UNIQUE, Keyword::KEY, Keyword::INDEX];
     let is_constraint = matches!(ty, Type::Other(_)) && starts.into_iter().any(|keyword| is(first, keyword));
     name(first).zip(Some(ty)).filter(|_| !is_constraint)
 }

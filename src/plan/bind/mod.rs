@@ -19,9 +19,9 @@ use sqlparser::tokenizer::Location;
 use super::{Expr, Field, Plan, optimize};
 use crate::data::Type;
 pub use ddl::tables;
-pub use syntax::{Piece, pieces};
 use expr::Exprs;
 use scope::Scope;
+pub use syntax::{Piece, pieces};
 
 /// Deeper nesting, or more tables once CTEs are written out, is refused.
 const MAX_DEPTH: usize = 200;

@@ -186,7 +186,6 @@ fn unescape(raw: &str, quote: char) -> String {
     String::from_utf16_lossy(&units)
 }
 
-
 /// A stretch of SQL text.
 #[derive(Clone)]
 pub struct Piece {
@@ -200,19 +199,23 @@ pub fn pieces(sql: &str) -> Bound<Vec<Piece>> {
     let (mut pieces, mut prefix, mut follows_operand) = (Vec::<Piece>::new(), None, false);
     for TokenWithSpan { token, .. } in tokenize(sql)? {
         let mut text = match &token {
-            Token::Whitespace(Whitespace::SingleLineComment { comment, .. }) => if comment.ends_with('\n') { "\n" } else { "" }.into(),
+            Token::Whitespace(Whitespace::SingleLineComment { comment, .. }) => {
+                if comment.ends_with('\n') { "\n" } else { "" }.into()
+            }
             Token::Whitespace(Whitespace::MultiLineComment(comment)) if !comment.starts_with('+') => " ".into(),
             Token::SingleQuotedString(raw) => format!("'{raw}'"),
             Token::DoubleQuotedString(raw) => format!("\"{raw}\""),
             other => other.to_string(),
         };
-        let is_literal = matches!(token, Token::Number(..) | Token::SingleQuotedString(_) | Token::DoubleQuotedString(_));
+        let is_literal =
+            matches!(token, Token::Number(..) | Token::SingleQuotedString(_) | Token::DoubleQuotedString(_));
         if let Some(start) = prefix.filter(|_| is_literal) {
             text = pieces.drain(start..).map(|piece| piece.text).chain([text]).collect();
         }
         if !matches!(token, Token::Whitespace(_)) {
             let keyword = if let Token::Word(word) = &token { Some(word.keyword) } else { None };
-            let is_prefix = matches!(keyword, Some(Keyword::DATE | Keyword::TIMESTAMP)) || (token == Token::Minus && !follows_operand);
+            let is_prefix = matches!(keyword, Some(Keyword::DATE | Keyword::TIMESTAMP))
+                || (token == Token::Minus && !follows_operand);
             prefix = is_prefix.then_some(pieces.len());
             follows_operand = is_literal || token == Token::RParen || keyword == Some(Keyword::NoKeyword);
         }
@@ -220,4 +223,3 @@ pub fn pieces(sql: &str) -> Bound<Vec<Piece>> {
     }
     Ok(pieces)
 }
-
