@@ -1,0 +1,84 @@
+//! The regression gate, on records whose times are set here.
+
+use itertools::Itertools;
+use serde_json::{Value as Json, json};
+
+use crate::support::*;
+
+const TIMES: [f64; 5] = [1.00, 1.02, 0.99, 1.01, 1.03];
+
+fn strategy(record: &mut Json, index: usize) -> &mut Json {
+    &mut record["queries"][0]["strategies"][index]
+}
+
+fn set_times(record: &mut Json, index: usize, factor: f64) {
+    strategy(record, index)["cluster_seconds"] = TIMES.map(|time| time * factor).into();
+}
+
+/// Compares a stored record with itself as `change` leaves it.
+fn compare(code: i32, options: &str, change: impl FnOnce(&mut Json)) -> String {
+    let folder = Folder::new();
+    let mut record: Json = serde_json::from_slice(&std::fs::read(in_project("tests/stored/v1/record.json")).unwrap()).unwrap();
+    (0..2).for_each(|index| set_times(&mut record, index, 1.0));
+    folder.write("old.json", record.to_string());
+    change(&mut record);
+    folder.write("new.json", record.to_string());
+    let output = folder.exits(code, &format!("compare old.json new.json {options}"));
+    output.out + &output.err
+}
+
+#[test]
+fn a_slowdown_must_be_both_significant_and_over_the_threshold() {
+    has(&compare(0, "--strict", |_| ()), "No regression.");
+    has(&compare(1, "", |new| set_times(new, 1, 1.3)), "+30.0%  REGRESSED: slower");
+    compare(0, "--strict", |new| set_times(new, 1, 1.08));
+    compare(0, "--threshold 40%", |new| set_times(new, 1, 1.3));
+    compare(0, "--metric wall", |new| set_times(new, 1, 1.3));
+    has(&compare(0, "", |new| set_times(new, 1, 0.5)), "improved");
+    let noisy = |new: &mut Json| strategy(new, 1)["cluster_seconds"] = json!([0.8, 0.9, 1.3, 1.4, 1.5]);
+    has(&compare(0, "", noisy), "inconclusive");
+    compare(1, "--strict", noisy);
+    has(&compare(0, "", |new| strategy(new, 1)["cluster_seconds"] = json!([9.0])), "too few");
+}
+
+#[test]
+fn a_worse_answer_a_lost_strategy_or_a_grown_count_fails() {
+    for status in ["wrong", "failed", "skipped", "lossy"] {
+        has(&compare(1, "", |new| strategy(new, 1)["status"] = status.into()), &format!("now {status}"));
+    }
+    has(&compare(1, "", |new| _ = new["queries"][0]["strategies"].as_array_mut().unwrap().remove(1)), "vanished");
+    let grow = |count: &mut Json| *count = (count.as_u64().unwrap() + 1).into();
+    has(&compare(1, "", |new| grow(&mut strategy(new, 1)["stages"][0]["shuffle_bytes"])), "the shuffle grew");
+    let tasks = |new: &mut Json| strategy(new, 1)["stages"][1]["tasks"].as_array_mut().unwrap().iter_mut().for_each(|task| grow(&mut task["rows_in"]));
+    has(&compare(1, "", tasks), "the largest task");
+}
+
+#[test]
+fn another_machine_is_judged_by_ratios_to_naive() {
+    let elsewhere = |factors: [f64; 2]| {
+        move |new: &mut Json| {
+            new["machine"]["cpu"] = "another".into();
+            factors.into_iter().enumerate().for_each(|(index, factor)| set_times(new, index, factor));
+        }
+    };
+    has(&compare(0, "--strict", elsewhere([3.0, 3.0])), "ratio to naive");
+    has(&compare(1, "", elsewhere([0.5, 0.75])), "+50.0%");
+}
+
+#[test]
+fn other_data_is_refused_and_other_sql_is_not() {
+    let folder = Folder::new();
+    folder.ok("init bot-traffic");
+    let run = |name: &str, arguments: &str| folder.ok(&format!("run bot-traffic.toml --runs 1 --strategy combined --out {name}.json {arguments}"));
+    run("old", "--scale 0.001");
+    let cases = [("--scale 0.002", "the scale was 0.001 and is 0.002"), ("--scale 0.001 --seed 3", "the seed was 0 and is 3"), ("--scale 0.001 --set crawler=9%", "crawler was 50% and is 9%")];
+    for (arguments, difference) in cases {
+        run("new", arguments);
+        folder.refuses("compare old.json new.json", difference);
+    }
+    folder.write("bot-traffic.toml", folder.read("bot-traffic.toml").replace("AS bytes", "AS bytes, MAX(at)"));
+    run("new", "--scale 0.001");
+    folder.exits(1, "compare old.json new.json --out pr.md");
+    let rows = folder.read("pr.md").lines().filter(|line| line.starts_with("| bytes_per_client | combined |")).map(String::from).collect_vec();
+    has(&rows[0], "REGRESSED: the shuffle grew");
+}

@@ -1,0 +1,105 @@
+//! What the generated rows hold.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::{Itertools, izip};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::support::*;
+
+fn near(found: usize, wanted: f64) -> bool {
+    (found as f64 - wanted).abs() <= 1.0 + 1e-6
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn stated_counts_are_exact_at_any_size_and_in_any_shards(
+        rows in prop::sample::select(vec![0usize, 1, 2, 97, 1009, 8191, 20_011]),
+        shards in 1..5u32,
+        seed in any::<u32>(),
+        [nulls, hot, orphans, burst] in [0..=30u32, 0..=30, 0..=30, 0..=100],
+        exponent in 0.0..2.5f64,
+    ) {
+        let folder = Folder::with_scenario(&format!(r#"
+            seed = {seed}
+            tables.p = {{ rows = 40, columns.id.sequence = {{}} }}
+            [tables.t]
+            rows = {rows}
+            columns.id.sequence = {{}}
+            columns.k = {{ ref = "p.id", even = true, nulls = "{nulls}%", hot = {{ -1 = "{hot}%" }}, orphans = "{orphans}%" }}
+            columns.z = {{ range = [1, 50], zipf = {exponent} }}
+            columns.f = {{ range = [1, 9], frequencies = [[6, 1], [2, 2]] }}
+            columns.s.values = {{ x = "12.5%", y = "87.5%" }}
+            columns.b.constant = "usual"
+            bursts = [{{ name = "b", share = "{burst}%", set.b = "burst" }}]"#));
+        let whole = folder.generated("s.toml --threads 1", "t");
+        (1..=shards).rev().for_each(|shard| _ = folder.ok(&format!("generate s.toml --format csv --out shards --shard {shard}/{shards} --threads 3")));
+        prop_assert!(folder.table("shards/t") == whole);
+        prop_assert_eq!(folder.table("shards/p")["id"].len(), 40);
+        prop_assert_eq!(&named(&folder.read_json("shards/_manifest.json")["tables"], "t")["rows"], rows);
+
+        let column = |name: &str| whole.get(name).cloned().unwrap_or_default();
+        let (k, part) = (column("k"), |percent: u32| rows as f64 * f64::from(percent) / 100.0);
+        let parents = (1..=40).map(|key| count(&k, &key.to_string())).collect_vec();
+        prop_assert!(near(count(&k, ""), part(nulls)) && near(count(&k, "-1"), part(hot)));
+        prop_assert!(near(k.iter().filter(|key| key.parse().is_ok_and(|key: i64| key > 40)).count(), part(orphans)));
+        prop_assert!(parents.iter().max().unwrap() - parents.iter().min().unwrap() <= 1);
+        let weight = |rank: i32| f64::from(rank).powf(-exponent);
+        let (z, total) = (column("z"), (1..=50).map(weight).sum::<f64>());
+        prop_assert!((1..=50).all(|rank| near(count(&z, &rank.to_string()), rows as f64 * weight(rank) / total)));
+        prop_assert!(near(count(&column("f"), "1"), part(60)) && near(count(&column("f"), "3"), part(20)));
+        let in_burst = izip!(column("b"), column("s")).filter(|(part, _)| part == "burst").map(|(_, value)| value).collect_vec();
+        prop_assert!(near(in_burst.len(), part(burst)) && near(count(&column("s"), "x"), rows as f64 / 8.0));
+        prop_assert!(near(count(&in_burst, "x"), in_burst.len() as f64 / 8.0));
+    }
+}
+
+#[test]
+fn the_shop_keeps_its_relations() {
+    let folder = Folder::new();
+    let lines = folder.generated("shop --scale 0.1", "order_lines");
+    let [orders, products, customers, employees] = ["orders", "products", "customers", "employees"].map(|name| folder.table(&format!("out/{name}")));
+    assert!(izip!(&lines["order_id"], &lines["line_number"]).all_unique() && customers["email"].iter().all_unique());
+    assert_eq!(lines["order_id"].iter().collect::<HashSet<_>>(), orders["order_id"].iter().collect());
+    assert_eq!(frequencies(&lines["line_number"]), [20_000; 3]);
+    assert!(near(frequencies(&lines["product_id"])[..50].iter().sum(), 24_000.0));
+
+    let prices: HashMap<_, _> = izip!(&products["product_id"], &products["price"]).collect();
+    assert!(izip!(&lines["product_id"], &lines["unit_price"]).all(|(product, price)| prices[product] == price));
+    assert!(izip!(&orders["ordered_at"], &orders["shipped_at"]).all(|(ordered, shipped)| shipped.is_empty() || shipped > ordered));
+    assert_eq!((count(&orders["shipped_at"], ""), orders.contains_key("hours_to_ship")), (1400, false));
+    assert_eq!(employees["manager_id"][0], "");
+    assert!(employees["manager_id"].iter().enumerate().skip(1).all(|(row, manager)| (1..=row).contains(&manager.parse().unwrap())));
+}
+
+#[test]
+fn keys_can_be_unique_within_others_collide_or_be_orphans() {
+    let folder = Folder::with_scenario(
+        r#"tables.p.path = "p.csv"
+           [tables.t]
+           rows = 1000
+           columns.a = { range = [1, 100], even = true }
+           columns.b = { range = [1, 10], unique = ["a"] }
+           columns.c = { range = [1, 100000], collide = { keys = 4, share = "80%" } }
+           columns.code = { ref = "p.code", orphans = { share = "10%", frequencies = [[60, 1], [20, 2]] } }"#,
+    );
+    folder.write("p.csv", "code\n007\n7\n7\n");
+    let table = folder.generated("s.toml", "t");
+    assert!(izip!(&table["a"], &table["b"]).all_unique());
+    assert_eq!(frequencies(&table["c"])[..4], [200; 4]);
+    assert_eq!(count(&table["code"], "007") + count(&table["code"], "7"), 900);
+    assert_eq!(frequencies(&table["code"])[2..], [60, 20, 20]);
+    let profile = folder.json(0, "profile out/t --key c --top 4");
+    assert!(list(&profile["keys"][0]["top"]).iter().map(|top| &top["partition"]).all_equal());
+}
+
+#[test]
+fn a_new_column_changes_no_other_and_a_new_seed_all() {
+    let scenario = |extra: &str| Folder::with_scenario(&format!("[tables.t]\nrows = 500\n{extra}\ncolumns.a = {{ range = [1, 99], zipf = 1, nulls = 0.1 }}"));
+    let alone = scenario("").generated("s.toml", "t");
+    assert_eq!(scenario("columns.first.fake = 'name'").generated("s.toml", "t")["a"], alone["a"]);
+    assert_ne!(scenario("").generated("s.toml --seed 1", "t")["a"], alone["a"]);
+}

@@ -1,0 +1,19 @@
+//! The product as its users meet it. One test binary, since each would link polars again.
+
+mod clone;
+mod compare;
+mod csv_input;
+mod docs;
+mod generate;
+mod laws;
+mod mangled;
+mod output;
+mod plans;
+mod profile;
+mod random_queries;
+mod report;
+mod run;
+mod scenario;
+mod stored;
+mod support;
+mod traps;
