@@ -39,7 +39,8 @@ proptest! {
         (1..=shards).rev().for_each(|shard| _ = folder.ok(&format!("generate s.toml --format csv --out shards --shard {shard}/{shards} --threads 3")));
         prop_assert!(folder.table("shards/t") == whole);
         prop_assert_eq!(folder.table("shards/p")["id"].len(), 40);
-        prop_assert_eq!(&named(&folder.read_json("shards/_manifest.json")["tables"], "t")["rows"], rows);
+        let manifest = folder.read_json("shards/_manifest.json");
+        prop_assert_eq!(&named(&manifest["tables"], "t")["rows"], rows);
 
         let column = |name: &str| whole.get(name).cloned().unwrap_or_default();
         let (k, part) = (column("k"), |percent: u32| rows as f64 * f64::from(percent) / 100.0);

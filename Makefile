@@ -1,0 +1,47 @@
+# The program is built in release for everything, so that polars is compiled once.
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+PROGRAM := $(abspath $(TARGET)/release/skewbench)
+VENV := $(abspath $(TARGET)/venv)
+PYTHON := PATH="$(VENV)/bin:$(dir $(PROGRAM)):$$PATH" python
+
+.PHONY: build run test test-integration lint bench bench-peers bench-gate results
+
+build:
+	cargo build --release --locked
+
+run: build
+	"$(PROGRAM)" run scenarios/burst-merchant.toml
+
+test:
+	cargo test --release --locked
+
+# Needs Python 3.11, Java 17, PostgreSQL's server programs, openssl and Chromium.
+test-integration: build $(VENV)/installed
+	$(PYTHON) -m pytest
+
+lint: $(VENV)/installed
+	cargo fmt --check
+	cargo clippy --all-targets --locked -- --deny warnings
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+
+bench:
+	cargo bench --locked
+
+bench-peers: build $(VENV)/installed
+	$(PYTHON) benches/peers/generate.py
+	$(PYTHON) benches/peers/profile_keys.py
+	$(PYTHON) benches/peers/engines.py
+
+bench-gate: build $(VENV)/installed
+	$(PYTHON) benches/peers/gate.py
+
+# Runs the built-in scenarios, and rewrites the docs' figures from results/.
+results: build $(VENV)/installed
+	$(PYTHON) benches/peers/results.py
+
+$(VENV)/installed: tests/integration/requirements.txt
+	python3 -m venv "$(VENV)"
+	"$(VENV)/bin/pip" install --quiet --requirement $<
+	touch "$@"

@@ -1,0 +1,42 @@
+import os
+import subprocess
+import time
+
+import pytest
+from support import PROJECT
+
+os.environ.update(TZ="UTC", SPARK_LOCAL_IP="127.0.0.1")
+time.tzset()
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SKEWBENCH_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def random_cases(tmp_path_factory):
+    """The folders that the Rust property test leaves, each with its tables, record and answers."""
+    folder = tmp_path_factory.mktemp("cases")
+    command = ["cargo", "test", "--release", "--test", "product", "random_queries"]
+    subprocess.run(command, cwd=PROJECT, env=os.environ | {"SKEWBENCH_TEST_CASES": str(folder)}, check=True)
+    return sorted(folder.iterdir(), key=lambda case: int(case.name))
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    from pyspark.sql import SparkSession
+
+    settings = {
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.memory": "3g",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    session = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
+    session.sparkContext.setLogLevel("OFF")
+    yield session
+    session.stop()
