@@ -8,13 +8,18 @@ const EXACT_RANKS: u64 = 10_000;
 /// After that a run grows by this part, so a key's share is off by under `s / 2000`.
 const TAIL_RUN_DIVISOR: u64 = 1000;
 
-/// `number × numerator / denominator`, rounded down.
+/// `(number × numerator + offset) / denominator`, rounded down.
 #[inline]
-pub fn scale_down(number: u64, numerator: u64, denominator: u64) -> u64 {
-    match number.checked_mul(numerator) {
-        Some(product) => product / denominator,
-        None => (u128::from(number) * u128::from(numerator) / u128::from(denominator)) as u64,
+pub fn scale_from(offset: u64, number: u64, numerator: u64, denominator: u64) -> u64 {
+    match number.checked_mul(numerator).and_then(|product| product.checked_add(offset)) {
+        Some(total) => total / denominator,
+        None => ((u128::from(number) * u128::from(numerator) + u128::from(offset)) / u128::from(denominator)) as u64,
     }
+}
+
+#[inline]
+fn scale_down(number: u64, numerator: u64, denominator: u64) -> u64 {
+    scale_from(0, number, numerator, denominator)
 }
 
 fn scale_up(number: u64, numerator: u64, denominator: u64) -> u64 {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Rows;
 use super::permutation::Permutation;
-use super::ranks::scale_down;
+use super::ranks::scale_from;
 use crate::random::Stream;
 
 /// A table's rows, dealt out to its bursts. The last part is the rows in none.
@@ -82,17 +82,17 @@ impl Shuffle {
         let index = self.parts.partition_point(|part| part.dealt.end <= dealt);
         let own = &self.parts[index];
         let nth = own.permutation.forward(dealt - own.dealt.start);
-        let slot = own.remaining - 1 - scale_down(own.size() - 1 - nth, own.remaining, own.size());
+        let slot = scale_from((own.remaining - 1) / 2, nth, own.remaining, own.size());
         self.parts[..index]
             .iter()
-            .rfold(slot, |slot, earlier| scale_down(slot, earlier.remaining, earlier.remaining - earlier.size()))
+            .rfold(slot, |slot, earlier| scale_from(earlier.remaining / 2, slot, earlier.remaining, earlier.remaining - earlier.size()))
     }
 
     /// The row that has this position.
     pub fn row(&self, mut position: u64) -> u64 {
         for part in &self.parts {
-            let taken_before = scale_down(position, part.size(), part.remaining);
-            if scale_down(position + 1, part.size(), part.remaining) > taken_before {
+            let taken = |slots| scale_from(part.remaining / 2, slots, part.size(), part.remaining);
+let taken_before = taken(position); if taken(position + 1) > taken_before {
                 let dealt = part.dealt.start + part.permutation.backward(taken_before);
                 return if self.bursts.ends.len() == 1 { dealt } else { self.bursts.permutation.backward(dealt) };
             }

@@ -59,12 +59,12 @@ def test_the_clone_has_the_same_counts_and_join(how):
 
     def shape(table, key):
         rows = sorted(counts(table, key).values(), reverse=True)
-        return duckdb.sql(f"SELECT count(*) FROM {table}").fetchone(), sum(rows), len(rows), rows[:100]
+        return duckdb.sql(f"SELECT count(*) FROM {table}").fetchall(), sum(rows), len(rows), rows[:100]
 
     for table, key in [*(("flights", key) for key in KEYS), ("planes", "tailnum"), ("planes", "manufacturer")]:
         assert shape(f"'clone/{table}/*.parquet'", key) == shape(table, key), key
     cloned = "'clone/flights/*.parquet' JOIN 'clone/planes/*.parquet' USING (tailnum)"
-    assert duckdb.sql(f"SELECT count(*) FROM {cloned}").fetchone()[0] == pytest.approx(284_170, rel=0.05)
+    assert duckdb.sql(f"SELECT count(*) FROM {cloned}").fetchall()[0][0] == pytest.approx(284_170, rel=0.05)
     if "--sql" in how:
         heaviest = "SELECT count(*), count(DISTINCT tailnum) FROM {} GROUP BY carrier ORDER BY 1 DESC LIMIT 9"
         assert duckdb.sql(heaviest.format("'clone/flights/*.parquet'")).fetchall() == duckdb.sql(heaviest.format("flights")).fetchall()

@@ -5,10 +5,8 @@ import os
 import re
 from pathlib import Path
 
-import pyarrow.parquet
 import pytest
 from pyspark.errors import PySparkException
-from pyspark.sql.pandas.types import from_arrow_type
 from support import PROJECT, call, multiset, read, scenario, skewbench
 
 BUILT_INS = sorted({path.stem for path in (PROJECT / "scenarios").iterdir()} - {"orders"})
@@ -111,14 +109,10 @@ def test_expressions_mean_what_they_do_in_spark(spark):
         found = printed = None
         if done.returncode == 0:
             kept = "answers/q/naive.parquet"
-            found = spark_type(pyarrow.parquet.read_schema(kept).field(1).type), multiset(read(kept))
+            found = session.read.parquet(str(Path(kept).absolute())).dtypes[1][1], multiset(read(kept))
             script = json.loads(Path("r.json").read_text())["queries"][0]["strategies"][0]["sql"]
             printed = expected and (expected[0], multiset(answer(session, script)[0]))
         if not expected == found == printed:
             wrong.append(f"{sql}\n  Spark:   {expected}\n  here:    {found or done.stderr[:200] + done.stdout[:400]}\n  printed: {printed == expected}")
     assert not wrong, "\n".join(wrong)
     assert len(queries) > 200
-
-
-def spark_type(arrow_type):
-    return from_arrow_type(arrow_type).simpleString()

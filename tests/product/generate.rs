@@ -100,7 +100,7 @@ fn keys_can_be_unique_within_others_collide_or_be_orphans() {
 #[test]
 fn a_new_column_changes_no_other_and_a_new_seed_all() {
     let scenario = |extra: &str| Folder::with_scenario(&format!("[tables.t]\nrows = 500\n{extra}\ncolumns.a = {{ range = [1, 99], zipf = 1, nulls = 0.1 }}"));
-    let alone = scenario("").generated("s.toml", "t");
+    let alone = scenario("columns.id.sequence = {}").generated("s.toml", "t");
     assert_eq!(scenario("columns.first.fake = 'name'").generated("s.toml", "t")["a"], alone["a"]);
-    assert_ne!(scenario("").generated("s.toml --seed 1", "t")["a"], alone["a"]);
+    assert_ne!(scenario("columns.id.sequence = {}").generated("s.toml --seed 1", "t")["a"], alone["a"]);
 }

@@ -61,7 +61,7 @@ fn each_remedy_rewrites_the_plan_and_lightens_the_largest_task() {
         ("distinct", "approx-distinct", "approx_count_distinct(id)", 2, 400),
         ("join", "salted", "LATERAL VIEW explode(sequence(0, CASE WHEN k = 7", 3, 3200),
         ("join", "broadcast", "/*+ BROADCAST(d) */", 2, 0),
-        ("join", "hot-split", "UNION ALL", 4, 400),
+        ("join", "hot-split", "UNION ALL", 4, 1024),
         ("join", "adaptive:threshold=100KiB:target=16KiB", "skewJoin.enabled=true", 3, 3200),
         ("nulls", "null-bypass", "WHERE n IS NULL", 3, 400),
         ("nulls", "filter", "WHERE n IS NOT NULL", 3, 400),

@@ -5,7 +5,7 @@ use crate::support::*;
 const HOSTILE: &str = r#"
 description = "<script>alert(1)</script> [x](javascript:y) | @team"
 tables.t = { rows = 5000, columns = { id.sequence = {}, k = { fake = "word", hot = { "=cmd|<img src=x>" = "60%" } } } }
-queries."=1+1<b>".sql = "SELECT k, SUM(id) FROM t GROUP BY k"
+queries."@1+1<b>".sql = "SELECT k, SUM(id) FROM t GROUP BY k"
 "#;
 
 fn reports(ending: &str) -> [String; 2] {
@@ -43,7 +43,7 @@ fn markdown_escapes_markup_links_and_mentions() {
 
 #[test]
 fn no_cell_of_a_csv_is_a_formula() {
-    for (sheet, wanted) in reports("csv").iter().zip(["'=1+1<b>", "'=cmd|<img src=x>"]) {
+    for (sheet, wanted) in reports("csv").iter().zip(["'@1+1<b>", "'=cmd|<img src=x>"]) {
         let rows: Vec<_> = csv::Reader::from_reader(sheet.as_bytes()).into_records().map(Result::unwrap).collect();
         assert!(rows.iter().flatten().any(|cell| cell == wanted));
         assert!(rows.iter().flatten().all(|cell| !cell.starts_with(['=', '+', '-', '@'])));

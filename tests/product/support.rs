@@ -121,8 +121,7 @@ impl Folder {
         let frame = ParquetReader::new(fs::File::open(self.path(name)).unwrap()).finish().unwrap();
         let cell = |column: &Column, row| match column.get(row).unwrap() {
             AnyValue::Null => "NULL".into(),
-            AnyValue::String(text) => format!("'{text}'"),
-            other => other.to_string(),
+            other => other.extract_str().map_or(other.to_string(), |text| format!("'{text}'")),
         };
         (0..frame.height()).map(|row| frame.columns().iter().map(|column| cell(column, row)).join(", ")).sorted().collect()
     }

@@ -155,9 +155,11 @@ fn repeat(args: &[Value]) -> Typed<Value> {
 }
 
 fn initcap(args: &[Value]) -> Typed<Value> {
-    let capital =
-        |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
-    string(text(&args[0]).to_lowercase().split(' ').map(capital).join(" "))
+    let capital = |word: &str| {
+        let (first, rest) = word.split_at(word.ceil_char_boundary(1));
+        first.to_uppercase() + &rest.to_lowercase()
+    };
+    string(text(&args[0]).split(' ').map(capital).join(" "))
 }
 
 fn position(all: &Value, part: &Value) -> Typed<Value> {
