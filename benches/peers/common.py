@@ -41,13 +41,19 @@ def once(command: list[object], out: Path | None = None) -> Json:
     if out:
         shutil.rmtree(out)
         out.mkdir()
-    return {"seconds": seconds, "peak_mib": usage.ru_maxrss / (2**20 if platform.system() == "Darwin" else 2**10), "bytes": written}
+    return {
+        "seconds": seconds,
+        "peak_mib": usage.ru_maxrss / (2**20 if platform.system() == "Darwin" else 2**10),
+        "bytes": written,
+    }
 
 
 def race(commands: dict[str, list[object]], rounds: int, out: Path | None = None) -> Json:
     """The commands take turns. Each figure is a median."""
     runs = [{name: once(command, out) for name, command in commands.items()} for _ in range(rounds)]
-    return {name: {key: statistics.median(run[name][key] for run in runs) for key in own} for name, own in runs[0].items()}
+    return {
+        name: {key: statistics.median(run[name][key] for run in runs) for key in own} for name, own in runs[0].items()
+    }
 
 
 def save(name: str, figures: Json) -> None:

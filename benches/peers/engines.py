@@ -21,20 +21,36 @@ def times(scenario: str, *engine: object) -> Json:
 
     record = skewbench("run", scenario, *engine, "--out", os.devnull)
     print(scenario, record["engine"], file=sys.stderr)
-    return {f"{scenario} {query['name']}": {own["name"]: medians(own) for own in query["strategies"]} for query in record["queries"]}
+    return {
+        f"{scenario} {query['name']}": {own["name"]: medians(own) for own in query["strategies"]}
+        for query in record["queries"]
+    }
 
 
 def summarise(local: Json, spark: Json) -> Json:
     pairs, skipped = [], []
     for query, ours in local.items():
         timed = [name for name in ours if "cluster" in ours[name] and "cluster" in spark[query][name]]
-        skipped += [f"{query}: {name}" for name in ours if ("cluster" in ours[name]) != ("cluster" in spark[query][name])]
+        skipped += [
+            f"{query}: {name}" for name in ours if ("cluster" in ours[name]) != ("cluster" in spark[query][name])
+        ]
         for slow, fast in itertools.permutations(timed, 2):
-            ratios = {engine: own[query][slow]["cluster"] / own[query][fast]["cluster"] for engine, own in (("local", local), ("spark", spark))}
+            ratios = {
+                engine: own[query][slow]["cluster"] / own[query][fast]["cluster"]
+                for engine, own in (("local", local), ("spark", spark))
+            }
             if ratios["spark"] >= CLEAR:
                 pairs.append({"query": query, "slow": slow, "fast": fast, **ratios, "agrees": ratios["local"] >= TIE})
-    main = [(query, name) for query in local for name in local[query] if query.startswith("burst-merchant ") and "wall" in local[query][name]]
-    walls = {engine: sum(own[query][name]["wall"] for query, name in main) for engine, own in (("local", local), ("spark", spark))}
+    main = [
+        (query, name)
+        for query in local
+        for name in local[query]
+        if query.startswith("burst-merchant ") and "wall" in local[query][name]
+    ]
+    walls = {
+        engine: sum(own[query][name]["wall"] for query, name in main)
+        for engine, own in (("local", local), ("spark", spark))
+    }
     return {"pairs": pairs, "timed_on_one_engine_only": skipped, "main_wall_seconds": walls}
 
 

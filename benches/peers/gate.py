@@ -16,13 +16,17 @@ UNCHANGED = ["zipf-keys", "--scale", 0.2]
 def costly(path: Path, columns: int) -> Path:
     items = ", ".join(f"length(regexp_replace(line, '[a-m{index}]', '')) AS c{index}" for index in range(columns))
     table = "tables.log = { rows = 100_000, columns.line.text.bytes = [20, 40] }"
-    path.write_text(f"version = 1\n{table}\nqueries.q = {{ strategies = ['naive'], sql = \"SELECT {items} FROM log\" }}")
+    path.write_text(
+        f"version = 1\n{table}\nqueries.q = {{ strategies = ['naive'], sql = \"SELECT {items} FROM log\" }}"
+    )
     return path
 
 
 def judge(old: Path, new: Path) -> tuple[bool, list[float]]:
     changes = skewbench("compare", old, new)["changes"]
-    return any(change["judgement"] == "regressed" for change in changes), [change["ratio"] for change in changes if change["ratio"]]
+    return any(change["judgement"] == "regressed" for change in changes), [
+        change["ratio"] for change in changes if change["ratio"]
+    ]
 
 
 def measure(folder: Path) -> Json:
@@ -34,7 +38,11 @@ def measure(folder: Path) -> Json:
     before, after = costly(folder / "before.toml", 10), costly(folder / "after.toml", 13)
     slowed = [judge(run("old", before), run("new", after)) for _ in range(20)]
     return {
-        "unchanged": {"comparisons": len(unchanged), "strategies": len(unchanged[0][1]), "alarms": sum(alarm for alarm, _ in unchanged)},
+        "unchanged": {
+            "comparisons": len(unchanged),
+            "strategies": len(unchanged[0][1]),
+            "alarms": sum(alarm for alarm, _ in unchanged),
+        },
         "slowed": {
             "comparisons": len(slowed),
             "alarms": sum(alarm for alarm, _ in slowed),

@@ -14,16 +14,29 @@ def measure(out: Path) -> Json:
     figures: Json = {"orders": {"rows": ROWS}, "lineitem": {"rows": 12_000_000}}
     for kind in ("parquet", "csv"):
         ours: list[object] = ["skewbench", "generate", "--format", kind, "--out", out / "data"]
-        peers = {name: [sys.executable, HERE / "orders.py", name, kind, ROWS, out / "data"] for name in ("numpy-pyarrow", "numpy-polars", "duckdb", "spark")}
+        peers = {
+            name: [sys.executable, HERE / "orders.py", name, kind, ROWS, out / "data"]
+            for name in ("numpy-pyarrow", "numpy-polars", "duckdb", "spark")
+        }
         slow = {name: peers.pop(name) for name in ("duckdb", "spark")}
         figures["orders"][kind] = race({"skewbench": [*ours, "orders"], **peers}, ROUNDS, out) | race(slow, 1, out)
         tpchgen: list[object] = ["tpchgen-cli", kind, "--scale-factor", 2, "--tables", "lineitem", "--output-dir", out]
-        figures["lineitem"][kind] = race({"skewbench": [*ours, HERE.parent / "lineitem.toml"], "tpchgen-cli": tpchgen}, ROUNDS, out)
+        figures["lineitem"][kind] = race(
+            {"skewbench": [*ours, HERE.parent / "lineitem.toml"], "tpchgen-cli": tpchgen}, ROUNDS, out
+        )
 
     many_keys = out.parent / "keys.toml"
-    many_keys.write_text("version = 1\ntables.t = { rows = 1e9, columns.k = { range = [1, 1e12], unique = true, type = 'int64' } }")
-    cases: dict[str, list[object]] = {"orders": ["orders"], "ten times the rows": ["orders", "--scale", 10], "a billion distinct keys": [many_keys]}
-    figures["memory"] = {name: once(["skewbench", "generate", *own, "--threads", 2, "--out", out], out) for name, own in cases.items()}
+    many_keys.write_text(
+        "version = 1\ntables.t = { rows = 1e9, columns.k = { range = [1, 1e12], unique = true, type = 'int64' } }"
+    )
+    cases: dict[str, list[object]] = {
+        "orders": ["orders"],
+        "ten times the rows": ["orders", "--scale", 10],
+        "a billion distinct keys": [many_keys],
+    }
+    figures["memory"] = {
+        name: once(["skewbench", "generate", *own, "--threads", 2, "--out", out], out) for name, own in cases.items()
+    }
     return figures
 
 

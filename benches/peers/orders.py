@@ -2,6 +2,7 @@
 
 usage: orders.py duckdb|numpy-polars|numpy-pyarrow|spark parquet|csv ROWS OUT
 """
+
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -15,6 +16,7 @@ A, B = KEYS ** (1 - EXPONENT) - 1, 1 / (1 - EXPONENT)
 
 def duckdb(fmt: str, rows: int, out: str) -> None:
     import duckdb
+
     options = "FORMAT parquet, COMPRESSION snappy" if fmt == "parquet" else "FORMAT csv"
     duckdb.sql(f"""SET preserve_insertion_order = false; SET enable_progress_bar = false;
       COPY (SELECT i AS order_id,
@@ -41,14 +43,19 @@ def numpy_chunks(rows: int, write: Callable[[int, Any], None]) -> None:
         cents = np.zeros((n, 2), np.int64)
         cents[:, 0] = rng.lognormal(3.5, 1.0, n) * 100
         status = np.searchsorted(np.cumsum(list(STATUS.values()))[:-1], rng.random(n)).astype(np.int8)
-        write(start, pa.table({
-            "order_id": np.arange(start + 1, start + n + 1),
-            "merchant_id": pa.array(merchant, mask=u < NULLS),
-            "customer_id": rng.integers(1, 5_000_001, n),
-            "amount": pa.Array.from_buffers(pa.decimal128(10, 2), n, [None, pa.py_buffer(cents)]),
-            "status": pa.DictionaryArray.from_arrays(status, list(STATUS)),
-            "created_at": pa.array(START_US + rng.integers(0, DAY_US, n), pa.timestamp("us")),
-        }))
+        write(
+            start,
+            pa.table(
+                {
+                    "order_id": np.arange(start + 1, start + n + 1),
+                    "merchant_id": pa.array(merchant, mask=u < NULLS),
+                    "customer_id": rng.integers(1, 5_000_001, n),
+                    "amount": pa.Array.from_buffers(pa.decimal128(10, 2), n, [None, pa.py_buffer(cents)]),
+                    "status": pa.DictionaryArray.from_arrays(status, list(STATUS)),
+                    "created_at": pa.array(START_US + rng.integers(0, DAY_US, n), pa.timestamp("us")),
+                }
+            ),
+        )
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(chunk, range(0, rows, 1_000_000)))
@@ -57,6 +64,7 @@ def numpy_chunks(rows: int, write: Callable[[int, Any], None]) -> None:
 def numpy_polars(fmt: str, rows: int, out: str) -> None:
     import os
     import polars as pl
+
     os.makedirs(out, exist_ok=True)
 
     def write(start: int, table: Any) -> None:
@@ -70,15 +78,20 @@ def numpy_pyarrow(fmt: str, rows: int, out: str) -> None:
     import os
     import pyarrow.csv
     import pyarrow.parquet
+
     os.makedirs(out, exist_ok=True)
 
     def write(start: int, table: Any) -> None:
         path = f"{out}/{start}.{fmt}"
         if fmt == "parquet":
-            pyarrow.parquet.write_table(table, path, compression="snappy", use_dictionary=["status"],
-                                        store_decimal_as_integer=True,
-                                        column_encoding={name: "DELTA_BINARY_PACKED"
-                                                         for name in table.column_names if name != "status"})
+            pyarrow.parquet.write_table(
+                table,
+                path,
+                compression="snappy",
+                use_dictionary=["status"],
+                store_decimal_as_integer=True,
+                column_encoding={name: "DELTA_BINARY_PACKED" for name in table.column_names if name != "status"},
+            )
         else:
             pyarrow.csv.write_csv(table, path)
 
@@ -87,8 +100,14 @@ def numpy_pyarrow(fmt: str, rows: int, out: str) -> None:
 
 def spark(fmt: str, rows: int, out: str) -> None:
     from pyspark.sql import SparkSession
-    spark = SparkSession.builder.master("local[*]").config("spark.ui.enabled", "false") \
-        .config("spark.driver.host", "127.0.0.1").config("spark.driver.bindAddress", "127.0.0.1").getOrCreate()
+
+    spark = (
+        SparkSession.builder.master("local[*]")
+        .config("spark.ui.enabled", "false")
+        .config("spark.driver.host", "127.0.0.1")
+        .config("spark.driver.bindAddress", "127.0.0.1")
+        .getOrCreate()
+    )
     spark.sql(f"""SELECT id AS order_id,
         CASE WHEN u < {NULLS} THEN NULL WHEN u < {NULLS + HOT} THEN 1
              ELSE 1 + floor(pow(1 + rand() * {A}, {B})) END AS merchant_id,

@@ -41,4 +41,13 @@ if __name__ == "__main__":
         duckdb.sql(f"COPY (FROM '{folder}/orders/*.parquet') TO '{folder}/duckdb.parquet'")
         writers = {"skewbench": f"{folder}/orders/*.parquet", "DuckDB": f"{folder}/duckdb.parquet"}
         keys = sys.argv[1:] or ["merchant_id", "customer_id", "order_id"]
-        save("profile", {"cases": [{"writer": writer, "key": key, "times": measure(files, key)} for writer, files in writers.items() for key in keys]})
+        save(
+            "profile",
+            {
+                "cases": [
+                    {"writer": writer, "key": key, "times": measure(files, key)}
+                    for writer, files in writers.items()
+                    for key in keys
+                ]
+            },
+        )

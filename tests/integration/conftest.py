@@ -19,7 +19,7 @@ def own_folder(tmp_path, monkeypatch):
 def random_cases(tmp_path_factory):
     """The folders that the Rust property test leaves, each with its tables, record and answers."""
     folder = tmp_path_factory.mktemp("cases")
-    command = ["cargo", "test", "--release", "--test", "product", "random_queries"]
+    command = ["cargo", "test", "--release", "--locked", "--test", "product", "random_queries"]
     subprocess.run(command, cwd=PROJECT, env=os.environ | {"SKEWBENCH_TEST_CASES": str(folder)}, check=True)
     return sorted(folder.iterdir(), key=lambda case: int(case.name))
 

@@ -1,0 +1,153 @@
+"""Runs the built-in scenarios into results/scenarios, and writes the docs' figures from results/.
+
+With --docs-only it runs nothing.
+"""
+
+import json
+import re
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from common import PROJECT, RESULTS, Json, built_ins, load, skewbench
+
+RECORDS = RESULTS / "scenarios"
+
+
+def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
+    return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in [header, ["---"] * len(header), *rows])
+
+
+def lead(times: Json) -> float:
+    """Over the fastest peer."""
+    return min(own["seconds"] for name, own in times.items() if name != "skewbench") / times["skewbench"]["seconds"]
+
+
+def speed_ups(query: Json) -> str:
+    times = {
+        own["name"]: statistics.median(own["cluster_seconds"]) for own in query["strategies"] if own["cluster_seconds"]
+    }
+    lossy = {own["name"]: " (lossy)" * (own["status"] == "lossy") for own in query["strategies"]}
+    others = sorted((name for name in times if name != "naive"), key=lambda name: times[name])
+    return ", ".join(f"`{name}` {times['naive'] / times[name]:.1f}{lossy[name]}" for name in others) or "none applies"
+
+
+def scenarios() -> str:
+    records = [json.loads((RECORDS / f"{name}.json").read_text()) for name in built_ins()]
+    rows = (
+        (f"`{record['scenario']['name']}`", query["name"], speed_ups(query))
+        for record in records
+        for query in record["queries"]
+    )
+    return table(["Scenario", "Query", "Remedies, the fastest first"], rows)
+
+
+def generate(figures: Json) -> str:
+    def row(name: str, kind: str) -> list[str]:
+        times = figures[name][kind]
+        rates = {
+            tool: f"{figures[name]['rows'] / own['seconds'] / 1e6:.1f} ({own['bytes'] / 1e6:,.0f} MB)"
+            for tool, own in times.items()
+        }
+        return [
+            f"`{name}`, {kind}",
+            rates.pop("skewbench"),
+            ", ".join(f"{tool} {rate}" for tool, rate in rates.items()),
+            f"{lead(times):.1f}×",
+        ]
+
+    rows = (row(name, kind) for name in ("orders", "lineitem") for kind in ("parquet", "csv"))
+    memory = ", ".join(f"{own['peak_mib']:.0f} MiB for {name}" for name, own in figures["memory"].items())
+    return table(["Table", "skewbench", "Peers", "Lead"], rows) + f"\n\nPeak memory on 2 threads: {memory}."
+
+
+def profile(figures: Json) -> str:
+    rows = (
+        [
+            f"`{case['key']}`",
+            case["writer"],
+            *(f"{own['seconds']:.2f}" for own in case["times"].values()),
+            f"{lead(case['times']):.1f}×",
+        ]
+        for case in figures["cases"]
+    )
+    return table(["Key", "Written by", "skewbench", "DuckDB", "polars", "Lead"], rows)
+
+
+def agreement(pairs: list[Json]) -> str:
+    agreed = sum(pair["agrees"] for pair in pairs)
+    return f"{agreed} of {len(pairs)} pairs ({agreed / len(pairs):.0%})"
+
+
+def engines(figures: Json) -> str:
+    pairs = figures["pairs"]
+    low, middle, high = statistics.quantiles([pair["local"] / pair["spark"] for pair in pairs], n=4)
+    misses = (
+        [pair["query"], f"`{pair['slow']}` / `{pair['fast']}`", f"{pair['spark']:.1f}", f"{pair['local']:.1f}"]
+        for pair in pairs
+        if not pair["agrees"]
+    )
+    return (
+        f"It agrees on {agreement(pairs)}, and with `naive` left out on "
+        f"{agreement([pair for pair in pairs if 'naive' not in (pair['slow'], pair['fast'])])}.\n"
+        f"Timed on one engine only: {'; '.join(figures['timed_on_one_engine_only']) or 'none'}.\n"
+        f"A pair's local ratio is {middle:.2f} times its ratio on Spark at the median, and {low:.2f} to {high:.2f} times between the quartiles.\n\n"
+        + table(["Misses", "Pair", "Ratio on Spark", "Ratio here"], misses)
+    )
+
+
+def gate(figures: Json) -> str:
+    unchanged, slowed = figures["unchanged"], figures["slowed"]
+    return (
+        f"By `make bench-gate`: {unchanged['alarms']} false alarms in {unchanged['comparisons']} comparisons of unchanged runs, each of "
+        f"{unchanged['strategies']} strategies.\nA query given 30% more work ran {slowed['median_ratio'] - 1:.0%} slower, "
+        f"and was caught in {slowed['alarms']} of {slowed['comparisons']}."
+    )
+
+
+def figures() -> dict[str, str]:
+    generated, compared = load("generate"), load("engines")
+    machine, walls = generated["machine"], compared["main_wall_seconds"]
+    leads = [lead(generated[name][kind]) for name in ("orders", "lineitem") for kind in ("parquet", "csv")]
+    return {
+        "headline": (
+            f"**Speed**, on {machine['cores']} cores: it generates {min(leads):.1f} to {max(leads):.1f} times as fast as the fastest other tool, and runs the\n"
+            f"main scenario's strategies {walls['spark'] / walls['local']:.0f} times as fast as warm Spark. Where Spark clearly orders two strategies, it\n"
+            f"agrees on {agreement(compared['pairs'])}."
+        ),
+        "machine": f"The machine: {machine['cores']} cores of {machine['cpu']}, {machine['system']}. The peers' versions are in `tests/integration/requirements.txt`.",
+        "generate": generate(generated),
+        "profile": profile(load("profile")),
+        "wall": (
+            f"One run of each of `burst-merchant`'s strategies takes {walls['local']:.1f} s of wall time on the local engine, and\n"
+            f"{walls['spark']:.0f} s on warm Spark with the same files and cores: {walls['spark'] / walls['local']:.1f} times as long. Neither includes the check."
+        ),
+        "scenarios": scenarios(),
+        "engines": engines(compared),
+        "gate": gate(load("gate")),
+    }
+
+
+def draw_timeline(folder: Path) -> None:
+    skewbench("report", RECORDS / "burst-merchant.json", "--out", folder / "page.html")
+    charts = re.findall(r'<svg [^>]*aria-label="Tasks on.*?</svg>\n', (folder / "page.html").read_text(), re.DOTALL)
+    (PROJECT / "docs/timeline.svg").write_text(charts[0])
+
+
+def main(folder: Path) -> None:
+    RECORDS.mkdir(parents=True, exist_ok=True)
+    for name in [] if "--docs-only" in sys.argv else built_ins():
+        record = skewbench("run", name, "--out", folder / "record.json")
+        (RECORDS / f"{name}.json").write_text(json.dumps(record, separators=(",", ":")) + "\n")
+    draw_timeline(folder)
+    written = figures()
+    for page in [PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")]:
+        marked = re.compile(r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+        page.write_text(marked.sub(lambda found: f"{found[1]}{written[found[2]]}\n{found[3]}", page.read_text()))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))
