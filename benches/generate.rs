@@ -11,7 +11,10 @@ const ROWS: u64 = 500_000;
 const SOURCES: &[(&str, &str)] = &[
     ("sequence", "sequence = {}"),
     ("range", "range = [1, 5_000_000]"),
-    ("hourly", "range = [2026-01-01T00:00:00Z, 2026-02-01T00:00:00Z], hourly = [1,1,1,1,1,1,2,2,2,2,2,2,3,3,3,3,3,3,4,4,4,4,4,4]"),
+    (
+        "hourly",
+        "range = [2026-01-01T00:00:00Z, 2026-02-01T00:00:00Z], hourly = [1,1,1,1,1,1,2,2,2,2,2,2,3,3,3,3,3,3,4,4,4,4,4,4]",
+    ),
     ("zipf", "range = [1, 1_000_000], zipf = 1.1"),
     ("hot and nulls", "range = [1, 1_000_000], hot = { 1 = '30%' }, nulls = '5%'"),
     ("unique", "range = [1, 5_000_000], unique = true"),
@@ -35,8 +38,10 @@ const SOURCES: &[(&str, &str)] = &[
 ];
 
 fn measure(criterion: &mut Criterion, [group, name]: [&str; 2], scenario: &Scenario, options: GenerateOptions) {
-    let options = GenerateOptions { tables: vec!["orders".into()], workers: Workers::new(NonZeroUsize::MIN), ..options };
-    let generate = |folder: &mut tempfile::TempDir| skewbench::generate(scenario, folder.path(), &options, &()).unwrap();
+    let options =
+        GenerateOptions { tables: vec!["orders".into()], workers: Workers::new(NonZeroUsize::MIN), ..options };
+    let generate =
+        |folder: &mut tempfile::TempDir| skewbench::generate(scenario, folder.path(), &options, &()).unwrap();
     criterion.benchmark_group(group).throughput(Throughput::Elements(ROWS)).bench_function(name, |bencher| {
         bencher.iter_batched_ref(|| tempfile::tempdir().unwrap(), generate, BatchSize::PerIteration);
     });
@@ -53,12 +58,21 @@ fn main() {
              columns = {{ parent = {{ ref = 'parents.id', even = true, hidden = true }}, x = {{ {column} }} }}"
         );
         let options = GenerateOptions { compression: Some(Compression::None), ..GenerateOptions::default() };
-        measure(&mut criterion, ["source", name], &Scenario::parse(&text, name, &Overrides::default()).unwrap(), options);
+        measure(
+            &mut criterion,
+            ["source", name],
+            &Scenario::parse(&text, name, &Overrides::default()).unwrap(),
+            options,
+        );
     }
 
     use Compression::{Gzip, Lz4, Snappy, Zstd};
-    let orders = Scenario::open("orders", &Overrides { scale: Some(ROWS as f64 / 20e6), ..Overrides::default() }).unwrap();
-    let writers = [(Format::Parquet, &[Compression::None, Snappy, Lz4, Zstd, Gzip][..]), (Format::Csv, &[Compression::None, Zstd, Gzip])];
+    let orders =
+        Scenario::open("orders", &Overrides { scale: Some(ROWS as f64 / 20e6), ..Overrides::default() }).unwrap();
+    let writers = [
+        (Format::Parquet, &[Compression::None, Snappy, Lz4, Zstd, Gzip][..]),
+        (Format::Csv, &[Compression::None, Zstd, Gzip]),
+    ];
     for (format, compressions) in writers {
         for &compression in compressions {
             let options = GenerateOptions { format, compression: Some(compression), ..GenerateOptions::default() };

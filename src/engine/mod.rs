@@ -97,6 +97,9 @@ pub fn save(mut frame: DataFrame, path: &Path) -> Result<()> {
         }
     }
     crate::files::replace(path, |file| {
-        polars_io::prelude::ParquetWriter::new(file).finish(&mut frame).map(drop).map_err(std::io::Error::other)
+        // polars indexes a page that has a NaN as if it were all null, and Spark's filters then skip its rows.
+        let writer = polars_io::prelude::ParquetWriter::new(file)
+            .with_statistics(polars_io::prelude::StatisticsOptions::empty());
+        writer.finish(&mut frame).map(drop).map_err(std::io::Error::other)
     })
 }

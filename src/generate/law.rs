@@ -1,5 +1,6 @@
 //! Numbers drawn from a distribution, and cut to a range by drawing again.
 
+use multiversion::multiversion;
 use rand_distr::{Distribution, Exp1, Poisson, StandardNormal};
 
 use crate::data::{Data, Type, Vector, decimal, time};
@@ -63,45 +64,83 @@ impl Sampler {
         Ok(sampler)
     }
 
+    /// A draw from the law's standard form.
     #[inline(always)]
-    fn draw(&self, words: &mut Words) -> f64 {
-        let normal = |words: &mut Words| -> f64 { StandardNormal.sample(words) };
-        let exponential = |words: &mut Words| -> f64 { Exp1.sample(words) };
-        let number = match &self.shape {
+    fn standard(&self, words: &mut Words) -> f64 {
+        match &self.shape {
             Shape::Poisson(poisson) => poisson.sample(words),
-            Shape::Stated(Law::Normal { mean, std_dev }) => mean + std_dev * normal(words),
-            Shape::Stated(Law::LogNormal { median, sigma }) => median * libm::exp(sigma * normal(words)),
-            Shape::Stated(Law::Exponential { mean } | Law::Poisson { mean }) => mean * exponential(words),
-            Shape::Stated(Law::Pareto { scale, shape }) => scale * libm::exp(exponential(words) / shape),
-            Shape::Stated(Law::Quantiles(points)) => {
-                let place = unit(words.word()) * (points.len() - 1) as f64;
-                let (low, high) = (points[place as usize], points[place as usize + 1]);
-                low + (high - low) * (place - place as usize as f64)
-            }
-        };
-        match self.unit {
-            Some(unit) => round(number * unit),
-            None if matches!(self.ty, Type::Float32) => f64::from(number as f32),
-            None => number,
+            Shape::Stated(Law::Normal { .. } | Law::LogNormal { .. }) => StandardNormal.sample(words),
+            Shape::Stated(Law::Exponential { .. } | Law::Poisson { .. } | Law::Pareto { .. }) => Exp1.sample(words),
+            Shape::Stated(Law::Quantiles(_)) => unit(words.word()),
         }
     }
 
+    fn draw(&self, words: &mut Words) -> f64 {
+        let mut number = [self.standard(words)];
+        transform(self, &mut number);
+        number[0]
+    }
+
     pub fn values(&self, rows: &[u64], stream: Stream) -> Vector {
-        let numbers = rows.iter().map(|&row| {
+        let mut numbers: Vec<_> = rows.iter().map(|&row| self.standard(&mut stream.words(row))).collect();
+        transform(self, &mut numbers);
+        let is_kept = |number: f64| number >= self.kept.0 && number <= self.kept.1;
+        for (number, &row) in numbers.iter_mut().zip(rows).filter(|(number, _)| !is_kept(**number)) {
             let mut words = stream.words(row);
-            loop {
-                let number = self.draw(&mut words);
-                if number >= self.kept.0 && number <= self.kept.1 {
-                    return number;
-                }
+            while !is_kept(*number) {
+                *number = self.draw(&mut words);
             }
-        });
+        }
+        let numbers = numbers.into_iter();
         Vector::from(match self.unit {
             None => Data::Floats(numbers.collect()),
             Some(_) if self.ty.is_wide() => Data::Wide(numbers.map(|number| number as i128).collect()),
             Some(_) => Data::Ints(numbers.map(|number| number as i64).collect()),
         })
     }
+}
+
+/// Turns standard draws into the column's numbers, a step at a time so that each runs on vectors.
+#[multiversion(targets = "simd")]
+fn transform(sampler: &Sampler, numbers: &mut [f64]) {
+    #[inline(always)]
+    fn each(numbers: &mut [f64], step: impl Fn(f64) -> f64) {
+        for number in numbers {
+            *number = step(*number);
+        }
+    }
+    match sampler.shape {
+        Shape::Poisson(_) => {}
+        Shape::Stated(Law::Normal { mean, std_dev }) => each(numbers, |draw| mean + std_dev * draw),
+        Shape::Stated(Law::LogNormal { median, sigma }) => each(numbers, |draw| median * exp(sigma * draw)),
+        Shape::Stated(Law::Exponential { mean } | Law::Poisson { mean }) => each(numbers, |draw| mean * draw),
+        Shape::Stated(Law::Pareto { scale, shape }) => each(numbers, |draw| scale * exp(draw / shape)),
+        Shape::Stated(Law::Quantiles(ref points)) => each(numbers, |draw| {
+            let place = draw * (points.len() - 1) as f64;
+            let (low, high) = (points[place as usize], points[place as usize + 1]);
+            low + (high - low) * (place - place as usize as f64)
+        }),
+    }
+    match sampler.unit {
+        Some(unit) => each(numbers, |number| round(number * unit)),
+        None if matches!(sampler.ty, Type::Float32) => each(numbers, |number| f64::from(number as f32)),
+        None => {}
+    }
+}
+
+/// e^x, as 2^k times a Taylor series. The library's branches, and so cannot run on vectors.
+#[inline(always)]
+fn exp(x: f64) -> f64 {
+    /// Adding this rounds to a whole number, which is then in the lowest bits.
+    const SHIFT: f64 = (3u64 << 51) as f64;
+    const FACTORIALS: [f64; 12] =
+        [1.0, 1.0, 2.0, 6.0, 24.0, 120.0, 720.0, 5040.0, 40_320.0, 362_880.0, 3_628_800.0, 39_916_800.0];
+    // At these ends the power of two is zero or infinite.
+    let x = x.clamp(-709.0, 710.0);
+    let shifted = x * std::f64::consts::LOG2_E + SHIFT;
+    let rest = x - (shifted - SHIFT) * std::f64::consts::LN_2;
+    let series = FACTORIALS.iter().rfold(0.0, |series, factorial| series * rest + 1.0 / factorial);
+    series * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
 }
 
 /// To the nearest whole number. `f64::round` is a library call on x86-64.
@@ -149,5 +188,16 @@ impl Hourly {
             from + below(words.word(), (to - from).max(1) as u64) as i64
         };
         Data::Ints(rows.iter().map(time).collect()).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn exp_agrees_with_the_library() {
+        for x in (-70_000..70_000).map(|step| f64::from(step) / 100.0) {
+            assert!((super::exp(x) / x.exp() - 1.0).abs() < 2e-13, "{x}");
+        }
+        assert_eq!([super::exp(-1e300), super::exp(1e300)], [0.0, f64::INFINITY]);
     }
 }

@@ -83,16 +83,17 @@ impl Shuffle {
         let own = &self.parts[index];
         let nth = own.permutation.forward(dealt - own.dealt.start);
         let slot = scale_from((own.remaining - 1) / 2, nth, own.remaining, own.size());
-        self.parts[..index]
-            .iter()
-            .rfold(slot, |slot, earlier| scale_from(earlier.remaining / 2, slot, earlier.remaining, earlier.remaining - earlier.size()))
+        self.parts[..index].iter().rfold(slot, |slot, earlier| {
+            scale_from(earlier.remaining / 2, slot, earlier.remaining, earlier.remaining - earlier.size())
+        })
     }
 
     /// The row that has this position.
     pub fn row(&self, mut position: u64) -> u64 {
         for part in &self.parts {
             let taken = |slots| scale_from(part.remaining / 2, slots, part.size(), part.remaining);
-let taken_before = taken(position); if taken(position + 1) > taken_before {
+            let taken_before = taken(position);
+            if taken(position + 1) > taken_before {
                 let dealt = part.dealt.start + part.permutation.backward(taken_before);
                 return if self.bursts.ends.len() == 1 { dealt } else { self.bursts.permutation.backward(dealt) };
             }

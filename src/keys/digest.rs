@@ -4,7 +4,8 @@
 
 use polars::prelude::*;
 
-use crate::data::{Type, Value, series};
+use super::fold::{finish, numbers};
+use crate::data::{Type, Value};
 use crate::random::mix;
 
 const NULL: u64 = 0x6a09_e667_f3bc_c908;
@@ -12,6 +13,11 @@ const NULL: u64 = 0x6a09_e667_f3bc_c908;
 #[inline]
 fn chain(digest: u64, word: u64) -> u64 {
     mix(digest.wrapping_add(0xbb67_ae85_84ca_a73b)) ^ word
+}
+
+/// A path of its own, so that no value stands for it.
+fn null(digest: u64) -> u64 {
+    mix(mix(digest ^ NULL))
 }
 
 fn text(digest: u64, text: &str) -> u64 {
@@ -24,8 +30,7 @@ fn text(digest: u64, text: &str) -> u64 {
 fn update(digests: &mut [u64], column: &Series) -> PolarsResult<()> {
     fn fold<T>(digests: &mut [u64], values: impl Iterator<Item = Option<T>>, step: impl Fn(u64, T) -> u64) {
         for (digest, value) in digests.iter_mut().zip(values) {
-            // A null takes a path of its own, so that no value stands for it.
-            *digest = value.map_or_else(|| mix(mix(*digest ^ NULL)), |value| step(*digest, value));
+            *digest = value.map_or_else(|| null(*digest), |value| step(*digest, value));
         }
     }
     match Type::from_polars(column.dtype()) {
@@ -37,21 +42,16 @@ fn update(digests: &mut [u64], column: &Series) -> PolarsResult<()> {
             fold(digests, arrays.into_iter(), |digest, items| items.into_iter().fold(chain(digest, 0), chain));
         }
         Type::Decimal(..) => {
-            let digits = series::ordinals::<Int128Type>(column)?;
-            fold(digests, digits.downcast_as_array().iter(), |digest, &digits| {
-                chain(chain(digest, digits as u64), (digits >> 64) as u64)
-            });
+            let step = |digest, digits: i128| chain(chain(digest, digits as u64), (digits >> 64) as u64);
+            numbers::<Int128Type, _>(digests, column, step, null)?;
         }
-        Type::Float32 | Type::Float64 => {
-            let numbers = series::ordinals::<Float64Type>(column)?;
-            fold(digests, numbers.downcast_as_array().iter(), |digest, &number| {
-                chain(digest, Value::canonical_bits(number))
-            });
-        }
-        _ => {
-            let numbers = series::ordinals::<Int64Type>(column)?;
-            fold(digests, numbers.downcast_as_array().iter(), |digest, &number| chain(digest, number as u64));
-        }
+        Type::Float32 | Type::Float64 => numbers::<Float64Type, _>(
+            digests,
+            column,
+            |digest, number| chain(digest, Value::canonical_bits(number)),
+            null,
+        )?,
+        _ => numbers::<Int64Type, _>(digests, column, |digest, number| chain(digest, number as u64), null)?,
     }
     Ok(())
 }
@@ -60,5 +60,5 @@ fn update(digests: &mut [u64], column: &Series) -> PolarsResult<()> {
 pub fn rows<'a>(columns: impl IntoIterator<Item = &'a Series>, count: usize) -> PolarsResult<Vec<u64>> {
     let mut digests = vec![0; count];
     columns.into_iter().try_for_each(|column| update(&mut digests, column))?;
-    Ok(digests.into_iter().map(mix).collect())
+    Ok(finish(digests, mix))
 }

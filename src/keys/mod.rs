@@ -1,6 +1,7 @@
 //! Keys: their hashes, and which are junk.
 
 pub mod digest;
+mod fold;
 pub mod junk;
 pub mod spark_hash;
 

@@ -8,6 +8,8 @@ use polars::prelude::*;
 use crate::data::{Type, Value, series};
 
 const SEED: u32 = 42;
+/// Added to a small whole number, this leaves it in the lowest bits of the float.
+const WHOLE_BITS: f64 = (1u64 << 52) as f64;
 
 #[inline]
 fn round(hash: u32, word: u32) -> u32 {
@@ -60,16 +62,7 @@ fn update(hashes: &mut [u32], column: &Series) -> PolarsResult<()> {
         column: &Series,
         step: impl Fn(u32, T::Native) -> u32,
     ) -> PolarsResult<()> {
-        let numbers = series::ordinals::<T>(column)?;
-        let numbers = numbers.downcast_as_array();
-        let rows = hashes.iter_mut().zip(numbers.values().as_slice());
-        match polars_arrow::array::Array::validity(numbers) {
-            None => rows.for_each(|(hash, &number)| *hash = step(*hash, number)),
-            Some(valid) => {
-                rows.zip(valid).filter(|(_, valid)| *valid).for_each(|((hash, &number), _)| *hash = step(*hash, number))
-            }
-        }
-        Ok(())
+        super::fold::numbers::<T, _>(hashes, column, step, |hash| hash)
     }
     match Type::from_polars(column.dtype()) {
         Type::Null | Type::Other(_) => Ok(()),
@@ -108,7 +101,12 @@ pub fn partitions<'a>(
     rows: usize,
     count: usize,
 ) -> PolarsResult<Vec<u32>> {
-    Ok(hash(columns, rows)?.into_iter().map(|hash| hash.rem_euclid(count as i32) as u32).collect())
+    // pmod without a division. The half keeps the quotient further from a whole number than rounding can move it.
+    let (count, inverse) = (count as f64, 1.0 / count as f64);
+    let home = |hash: i32| {
+        (f64::from(hash) - ((f64::from(hash) + 0.5) * inverse).floor() * count + WHOLE_BITS).to_bits() as i32
+    };
+    Ok(super::fold::finish(hash(columns, rows)?, home).into_iter().map(|home| home as u32).collect())
 }
 
 /// The shuffle partition of each of these keys.

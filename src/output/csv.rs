@@ -2,6 +2,8 @@
 //!
 //! The `csv` crate cannot write that difference, and would copy each number twice.
 
+use std::borrow::Cow;
+use std::hint::select_unpredictable;
 use std::io::Write;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -13,8 +15,10 @@ use crate::data::{Data, Texts, Type, Value, Vector, decimal, time};
 use crate::error::{Error, Result};
 use crate::generate::Column;
 
-/// Room for any field but a string's, with what a whole-word write may put after it.
-const FIELD_ROOM: usize = 64;
+/// Their fields stay in the processor's nearest cache.
+const ROWS_AT_ONCE: usize = 128;
+/// Turns eight digits into their characters.
+const ZEROS: u64 = 0x3030_3030_3030_3030;
 
 pub fn encode(
     columns: &[Arc<Column>],
@@ -49,42 +53,61 @@ pub fn compress(text: Vec<u8>, compression: Compression) -> Result<Vec<u8>> {
     .map_err(|cause| Error::Failed(cause.to_string()))
 }
 
-/// A column's values, sorted by how they are written.
+/// A short field and its comma. It is copied whole, which is quicker than by its length.
+#[derive(Clone, Copy, Default)]
+struct Field {
+    bytes: [u8; 31],
+    length: u8,
+}
+
+/// How a column's values are written.
 enum Cells<'a> {
     Integers(&'a [i64]),
     Decimals(&'a [i64], u8),
-    Dates(&'a [i64]),
-    Timestamps(&'a [i64]),
+    Dates(&'a [i64], Calendar),
+    Timestamps(&'a [i64], Calendar),
     Floats(&'a [f64]),
-    /// Ready to be written as they are.
-    Texts(std::borrow::Cow<'a, Texts>),
-    Coded(&'a [u32], Texts),
+    Coded(&'a [u32], Vec<Field>),
+    /// Of any length, and ready but for their commas.
+    Texts(Cow<'a, Texts>),
 }
 
+/// Fields are made a column at a time, in loops with no choice to make, and then dealt into lines.
 fn write_rows(batch: &[Rc<Vector>], types: &[&Type], text: &mut Vec<u8>) {
-    let cells: Vec<_> =
-        batch.iter().zip(types).map(|(values, ty)| (cells(values, ty), values.valid.as_deref())).collect();
-    let room = |(cells, _): &(Cells, _)| match cells {
-        Cells::Texts(texts) => texts.iter().map(<[u8]>::len).max().unwrap_or(0) + FIELD_ROOM,
-        Cells::Coded(_, list) => list.iter().map(<[u8]>::len).max().unwrap_or(0) + FIELD_ROOM,
-        _ => FIELD_ROOM,
-    };
-    let (row_room, mut end): (usize, _) = (cells.iter().map(room).sum(), text.len());
-    for row in 0..batch[0].len() {
-        if text.len() < end + row_room {
-            text.resize(end + row_room.max(1 << 16), 0);
-        }
-        let mut line = Line { bytes: &mut text[end..], length: 0 };
-        for (cells, valid) in &cells {
-            if valid.is_none_or(|valid| valid[row]) {
-                line.cell(cells, row);
+    let cells: Vec<_> = batch.iter().zip(types).map(|(values, ty)| cells(values, ty)).collect();
+    let mut fields = vec![[Field::default(); ROWS_AT_ONCE]; cells.len()];
+    for start in (0..batch[0].len()).step_by(ROWS_AT_ONCE) {
+        let rows = start..batch[0].len().min(start + ROWS_AT_ONCE);
+        let mut bytes = 0;
+        for ((cells, values), fields) in cells.iter().zip(batch).zip(&mut fields) {
+            cells.fill(start, &mut fields[..rows.len()]);
+            for (field, &valid) in fields.iter_mut().zip(values.valid.iter().flat_map(|valid| &valid[rows.clone()])) {
+                (field.bytes[0], field.length) = select_unpredictable(valid, (field.bytes[0], field.length), (b',', 1));
             }
-            line.put(b",");
+            bytes += match cells {
+                Cells::Texts(texts) => rows.clone().map(|row| texts.get(row).len() + 1).sum::<usize>(),
+                _ => fields[..rows.len()].iter().map(|field| usize::from(field.length)).sum(),
+            };
         }
-        line.bytes[line.length - 1] = b'\n';
-        end += line.length;
+        let mut end = text.len();
+        text.resize(end + bytes + size_of::<Field>(), 0);
+        let lines = text.as_mut_slice();
+        for row in 0..rows.len() {
+            for ((cells, values), fields) in cells.iter().zip(batch).zip(&fields) {
+                if let Cells::Texts(texts) = cells {
+                    let own = if values.is_valid(start + row) { texts.get(start + row) } else { &[] };
+                    lines[end..end + own.len()].copy_from_slice(own);
+                    lines[end + own.len()] = b',';
+                    end += own.len() + 1;
+                } else {
+                    lines[end..end + 31].copy_from_slice(&fields[row].bytes);
+                    end += usize::from(fields[row].length);
+                }
+            }
+            lines[end - 1] = b'\n';
+        }
+        text.truncate(end);
     }
-    text.truncate(end);
 }
 
 fn cells<'a>(values: &'a Vector, ty: &Type) -> Cells<'a> {
@@ -105,27 +128,115 @@ fn cells<'a>(values: &'a Vector, ty: &Type) -> Cells<'a> {
     let is_plain = |texts: &Texts| {
         !texts.bytes().iter().fold(false, |any, byte| any | special(byte)) && texts.iter().all(|text| !text.is_empty())
     };
+    if let Data::Coded(codes, list) = &values.data
+        && (1..=codes.len()).contains(&list.len())
+        && let Some(fields) = quote(&mut list.iter()).iter().map(Field::of).collect()
+    {
+        return Cells::Coded(codes, fields);
+    }
     match (&values.data, ty) {
         (Data::Ints(numbers), Type::Int8 | Type::Int16 | Type::Int32 | Type::Int64 | Type::Decimal(_, 0)) => {
             Cells::Integers(numbers)
         }
-        (Data::Ints(digits), Type::Decimal(_, scale)) => Cells::Decimals(digits, *scale),
-        (Data::Ints(days), Type::Date) => Cells::Dates(days),
-        (Data::Ints(micros), Type::Timestamp) => Cells::Timestamps(micros),
+        (Data::Ints(digits), Type::Decimal(_, scale @ ..=8)) => Cells::Decimals(digits, *scale),
+        (Data::Ints(days), Type::Date) => Cells::Dates(days, Calendar::new(days, 1)),
+        (Data::Ints(micros), Type::Timestamp) => Cells::Timestamps(micros, Calendar::new(micros, time::DAY)),
         (Data::Floats(numbers), Type::Float64) => Cells::Floats(numbers),
-        (Data::Texts(texts), _) if is_plain(texts) => Cells::Texts(std::borrow::Cow::Borrowed(texts)),
-        (Data::Coded(codes, list), _) if list.len() <= codes.len() => Cells::Coded(codes, quote(&mut list.iter())),
+        (Data::Texts(texts), _) if is_plain(texts) => Cells::Texts(Cow::Borrowed(texts)),
         (Data::Texts(_) | Data::Coded(..), _) => {
-            Cells::Texts(std::borrow::Cow::Owned(quote(&mut (0..values.len()).map(|index| values.text(index)))))
+            Cells::Texts(Cow::Owned(quote(&mut (0..values.len()).map(|index| values.text(index)))))
         }
         (Data::Ints(_) | Data::Wide(_) | Data::Floats(_), _) => {
-            Cells::Texts(std::borrow::Cow::Owned(values.values(ty).map(|value| value.to_text(ty)).collect()))
+            Cells::Texts(Cow::Owned(values.values(ty).map(|value| value.to_text(ty)).collect()))
         }
     }
 }
 
-struct Line<'a> {
-    bytes: &'a mut [u8],
+impl Cells<'_> {
+    /// Writes the fields of the rows from `start`.
+    fn fill(&self, start: usize, fields: &mut [Field]) {
+        #[inline(always)]
+        fn each<T: Copy>(values: &[T], fields: &mut [Field], write: impl Fn(&mut Cursor, T)) {
+            for (field, &value) in fields.iter_mut().zip(values) {
+                let mut cursor = Cursor { bytes: &mut field.bytes, length: 0 };
+                write(&mut cursor, value);
+                cursor.put(b",");
+                field.length = cursor.length as u8;
+            }
+        }
+        match self {
+            Self::Integers(numbers) => each(&numbers[start..], fields, |cursor, number| {
+                let size = cursor.sign(number);
+                cursor.natural(size);
+            }),
+            Self::Decimals(digits, scale) => each(&digits[start..], fields, |cursor, digits| {
+                let (size, unit) = (cursor.sign(digits), decimal::power(*scale) as u64);
+                cursor.natural(size / unit);
+                cursor.put(b".");
+                cursor.digits(eight_digits(size % unit), usize::from(*scale));
+            }),
+            Self::Dates(days, calendar) => each(&days[start..], fields, |cursor, day| cursor.put(&calendar.date(day))),
+            Self::Timestamps(micros, calendar) => each(&micros[start..], fields, |cursor, micros| {
+                let of_day = micros.rem_euclid(time::DAY) as u64;
+                let seconds = (of_day / time::SECOND as u64) as u32;
+                let clock = (eight_digits((seconds / 3600 * 10_000 + seconds / 60 % 60 * 100 + seconds % 60).into())
+                    | ZEROS)
+                    .to_le_bytes();
+                cursor.put(&calendar.date(micros.div_euclid(time::DAY)));
+                cursor.put(&[b'T', clock[2], clock[3], b':', clock[4], clock[5], b':', clock[6], clock[7], b'.']);
+                cursor.digits(eight_digits(of_day % time::SECOND as u64), 6);
+                cursor.put(b"Z");
+            }),
+            Self::Floats(numbers) => each(&numbers[start..], fields, |cursor, number| match number.is_finite() {
+                true => cursor.put(ryu::Buffer::new().format_finite(number).as_bytes()),
+                false => cursor.put(Value::Float(number).to_string().as_bytes()),
+            }),
+            Self::Coded(codes, list) => {
+                fields.iter_mut().zip(&codes[start..]).for_each(|(field, code)| *field = list[*code as usize])
+            }
+            Self::Texts(_) => {}
+        }
+    }
+}
+
+impl Field {
+    /// None if the text is too long.
+    fn of(text: &[u8]) -> Option<Self> {
+        let mut bytes = [b','; 31];
+        bytes.get_mut(..=text.len())?[..text.len()].copy_from_slice(text);
+        Some(Self { bytes, length: text.len() as u8 + 1 })
+    }
+}
+
+/// A batch's dates as text, worked out once each if they are fewer than its rows.
+struct Calendar {
+    first: i64,
+    dates: Vec<[u8; 10]>,
+}
+
+impl Calendar {
+    fn new(times: &[i64], unit: i64) -> Self {
+        let (first, last) = super::parquet::extremes(times);
+        let days = first.div_euclid(unit)..=last.div_euclid(unit);
+        Self { first: *days.start(), dates: days.take(times.len() / 2).map(Self::worked_out).collect() }
+    }
+
+    fn worked_out(day: i64) -> [u8; 10] {
+        let date = chrono::NaiveDate::from_epoch_days(day as i32).unwrap_or_default();
+        let digits = (eight_digits(u64::from(date.year() as u32 % 10_000 * 10_000 + date.month() * 100 + date.day()))
+            | ZEROS)
+            .to_le_bytes();
+        [digits[0], digits[1], digits[2], digits[3], b'-', digits[4], digits[5], b'-', digits[6], digits[7]]
+    }
+
+    #[inline(always)]
+    fn date(&self, day: i64) -> [u8; 10] {
+        self.dates.get((day - self.first) as usize).copied().unwrap_or_else(|| Self::worked_out(day))
+    }
+}
+
+struct Cursor<'a> {
+    bytes: &'a mut [u8; 31],
     length: usize,
 }
 
@@ -140,7 +251,7 @@ fn eight_digits(number: u64) -> u64 {
     high | ((twos - 10 * high) << 8)
 }
 
-impl Line<'_> {
+impl Cursor<'_> {
     #[inline(always)]
     fn put(&mut self, bytes: &[u8]) {
         self.bytes[self.length..self.length + bytes.len()].copy_from_slice(bytes);
@@ -150,13 +261,8 @@ impl Line<'_> {
     /// The last `count` of eight digits. Writing all eight and stepping back beats a loop.
     #[inline(always)]
     fn digits(&mut self, digits: u64, count: usize) {
-        self.put(&((digits | 0x3030_3030_3030_3030) >> (64 - 8 * count)).to_le_bytes());
+        self.put(&((digits | ZEROS) >> (64 - 8 * count)).to_le_bytes());
         self.length -= 8 - count;
-    }
-
-    #[inline(always)]
-    fn padded(&mut self, number: u64, width: usize) {
-        self.digits(eight_digits(number), width);
     }
 
     #[inline(always)]
@@ -174,50 +280,6 @@ impl Line<'_> {
         self.length += usize::from(number < 0);
         number.unsigned_abs()
     }
-
-    #[inline(always)]
-    fn date(&mut self, days: i64) {
-        let date = chrono::NaiveDate::from_epoch_days(days as i32).unwrap_or_default();
-        let digits = (eight_digits(u64::from(date.year() as u32 % 10_000 * 10_000 + date.month() * 100 + date.day()))
-            | 0x3030_3030_3030_3030)
-            .to_le_bytes();
-        self.put(&[digits[0], digits[1], digits[2], digits[3], b'-', digits[4], digits[5], b'-', digits[6], digits[7]]);
-    }
-
-    #[inline(always)]
-    fn cell(&mut self, cells: &Cells, row: usize) {
-        match cells {
-            Cells::Integers(numbers) => {
-                let size = self.sign(numbers[row]);
-                self.natural(size);
-            }
-            Cells::Decimals(digits, scale @ ..=8) => {
-                let (size, unit) = (self.sign(digits[row]), decimal::power(*scale) as u64);
-                self.natural(size / unit);
-                self.put(b".");
-                self.padded(size % unit, usize::from(*scale));
-            }
-            Cells::Decimals(digits, scale) => self.put(decimal::format(digits[row].into(), *scale).as_bytes()),
-            Cells::Dates(days) => self.date(days[row]),
-            Cells::Timestamps(micros) => {
-                let of_day = micros[row].rem_euclid(time::DAY) as u64;
-                let seconds = of_day / time::SECOND as u64;
-                let clock = (eight_digits(seconds / 3600 * 10_000 + seconds / 60 % 60 * 100 + seconds % 60)
-                    | 0x3030_3030_3030_3030)
-                    .to_le_bytes();
-                self.date(micros[row].div_euclid(time::DAY));
-                self.put(&[b'T', clock[2], clock[3], b':', clock[4], clock[5], b':', clock[6], clock[7], b'.']);
-                self.padded(of_day % time::SECOND as u64, 6);
-                self.put(b"Z");
-            }
-            Cells::Floats(numbers) if numbers[row].is_finite() => {
-                self.put(ryu::Buffer::new().format_finite(numbers[row]).as_bytes())
-            }
-            Cells::Floats(numbers) => self.put(Value::Float(numbers[row]).to_string().as_bytes()),
-            Cells::Texts(texts) => self.put(texts.get(row)),
-            Cells::Coded(codes, list) => self.put(list.get(codes[row] as usize)),
-        }
-    }
 }
 
 #[cfg(test)]
@@ -227,7 +289,7 @@ mod tests {
     #[test]
     fn eight_digits_agree_with_formatting() {
         for number in (0..100_000).chain((0..100_000_000).step_by(9973)).chain([99_999_999]) {
-            assert_eq!((eight_digits(number) | 0x3030_3030_3030_3030).to_le_bytes(), format!("{number:08}").as_bytes());
+            assert_eq!((eight_digits(number) | ZEROS).to_le_bytes(), format!("{number:08}").as_bytes());
         }
     }
 }

@@ -286,7 +286,7 @@ fn write_integers(numbers: &[i64], width: usize, buffer: &mut Vec<u8>) -> (Encod
 }
 
 #[multiversion(targets = "simd")]
-fn extremes(numbers: &[i64]) -> (i64, i64) {
+pub fn extremes(numbers: &[i64]) -> (i64, i64) {
     let mut ends = (i64::MAX, i64::MIN);
     for &number in numbers {
         ends = (ends.0.min(number), ends.1.max(number));

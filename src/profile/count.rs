@@ -205,17 +205,23 @@ impl Counter<'_> {
             spark_hash::partitions(&batch, size, self.partitions)?
                 .into_iter()
                 .for_each(|home| loads[home as usize] += 1);
-            let digests = digest::rows(&batch, size)?;
+            let mut digests = digest::rows(&batch, size)?;
             let whole = batch.iter().filter_map(|column| column.rechunk_validity()).reduce(|all, next| &all & &next);
-            for (part, (gatherer, nulls)) in gatherers.iter_mut().enumerate() {
-                let is_own = |row: &usize| parts.get(start + row).is_none_or(|own| usize::from(*own) == part);
-                let own = match &whole {
-                    None if parts.is_empty() => &digests,
-                    None => &(0..size).filter(is_own).map(|row| digests[row]).collect_vec(),
-                    Some(whole) => &whole.true_idx_iter().filter(is_own).map(|row| digests[row]).collect_vec(),
-                };
-                *nulls += (if parts.is_empty() { size } else { (0..size).filter(is_own).count() } - own.len()) as u64;
-                gatherer.add(own);
+            let mut parts = parts.get(start..start + size).unwrap_or_default().to_vec();
+            // From the last, so that no row is moved into a null's place before its own turn.
+            for row in whole.map(|whole| (!&whole).true_idx_iter().collect_vec()).unwrap_or_default().into_iter().rev()
+            {
+                digests.swap_remove(row);
+                gatherers[if parts.is_empty() { 0 } else { parts.swap_remove(row).into() }].1 += 1;
+            }
+            for (part, (gatherer, _)) in gatherers.iter_mut().enumerate() {
+                let own = digests
+                    .iter()
+                    .zip(&parts)
+                    .filter(|(_, own)| usize::from(**own) == part)
+                    .map(|(digest, _)| *digest)
+                    .collect_vec();
+                gatherer.add(if parts.is_empty() { &digests } else { &own });
             }
         }
         Ok((gatherers.into_iter().map(|(gatherer, nulls)| (gatherer.finish(), nulls)).collect(), loads))

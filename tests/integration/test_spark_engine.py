@@ -26,7 +26,9 @@ def test_partitions_have_the_same_rows_as_on_spark():
 
 
 def test_answers_are_checked_in_spark_and_no_secret_is_recorded():
-    call("generate", "wrong-salting", "--scale", 0.05, "--out", "data")
+    # Spark splits a partition only between map outputs, so there must be several files.
+    for shard in range(1, 5):
+        call("generate", "wrong-salting", "--scale", 0.05, "--out", "data", "--shard", f"{shard}/4")
     text = scenario(f"""
         cluster = {{ partitions = 8, slots = 4 }}
         tables.lines.path = "{Path("data/lines").absolute().as_uri()}"

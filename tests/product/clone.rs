@@ -64,7 +64,12 @@ fn keys_joins_and_widths_are_the_originals() {
             assert_eq!(shape(&clone), shape(&real), "{column}");
         }
         assert_eq!((joined(&clone), pages(&clone[0])), (joined(&real), pages(&real[0])));
-        let wide = |events: &Table| izip!(&events["user"], &events["note"]).filter(|(_, note)| note.len() > 800).map(|(user, _)| user.clone()).collect_vec();
+        let wide = |events: &Table| {
+            izip!(&events["user"], &events["note"])
+                .filter(|(_, note)| note.len() > 800)
+                .map(|(user, _)| user.clone())
+                .collect_vec()
+        };
         assert_eq!(frequencies(&wide(&clone[0])).len(), 1);
         let bytes = |events: &Table| events["note"].iter().map(String::len).sum::<usize>() as f64;
         assert!((bytes(&clone[0]) / bytes(&real[0]) - 1.0).abs() < 0.02);
@@ -84,7 +89,20 @@ fn no_planted_value_reaches_the_file_unless_asked() {
     let (folder, _) = original(2000);
     folder.ok("clone real/events real/users --sql q.sql --out c.toml");
     let written = folder.read("c.toml");
-    for planted in ["PLANTED", "GHOSTKEY", "GOLDLEAF", "TINFOIL", "ABSENTEE", "SECRETIVE", "orphan-", "91827", "91829", "98765", "04:17", "09:41"] {
+    for planted in [
+        "PLANTED",
+        "GHOSTKEY",
+        "GOLDLEAF",
+        "TINFOIL",
+        "ABSENTEE",
+        "SECRETIVE",
+        "orphan-",
+        "91827",
+        "91829",
+        "98765",
+        "04:17",
+        "09:41",
+    ] {
         assert!(!written.contains(planted), "{planted}");
     }
     has(&written, "\"\" = \"480 rows\"");
@@ -92,14 +110,23 @@ fn no_planted_value_reaches_the_file_unless_asked() {
 
     folder.ok("clone real/events real/users --join events.user=users.user --keep-values --out c.toml --force");
     folder.ok("generate c.toml --out kept");
-    let top = |path: &str| folder.json(0, &format!("profile {path}/events --key user --key rack --top 5"))["keys"][0]["top"].clone();
+    let top = |path: &str| {
+        folder.json(0, &format!("profile {path}/events --key user --key rack --top 5"))["keys"][0]["top"].clone()
+    };
     assert_eq!(top("kept"), top("real"));
 }
 
 #[test]
 fn twenty_columns_of_the_worst_kind_stay_under_64_kib() {
-    let column = |index| format!("columns.a_long_column_name_{index} = {{ range = [1, 400_000], format = 'identifier-{{:020}}', zipf = 0.{} }}", 3 + index % 7);
-    let heavy = |index| format!("columns.heavy_column_{index} = {{ range = [1, 150], format = 'identifier-{{:020}}', zipf = 0.1 }}");
+    let column = |index| {
+        format!(
+            "columns.a_long_column_name_{index} = {{ range = [1, 400_000], format = 'identifier-{{:020}}', zipf = 0.{} }}",
+            3 + index % 7
+        )
+    };
+    let heavy = |index| {
+        format!("columns.heavy_column_{index} = {{ range = [1, 150], format = 'identifier-{{:020}}', zipf = 0.1 }}")
+    };
     let columns = (0..10).map(column).chain((0..10).map(heavy)).join("\n");
     let folder = Folder::with_scenario(&format!("[tables.t]\nrows = 400_000\n{columns}"));
     folder.ok("generate s.toml --out real");
@@ -115,7 +142,9 @@ fn every_type_and_layout_can_be_cloned() {
     folder.ok("clone real/parents real/children real/empty --out c.toml");
     let clone = folder.json(0, "generate c.toml --out clone");
     let summary = |manifest: &serde_json::Value| {
-        let table = |table: &serde_json::Value| (table["name"].to_string(), (table["rows"].clone(), table["columns"].clone(), list(&table["files"]).len()));
+        let table = |table: &serde_json::Value| {
+            (table["name"].to_string(), (table["rows"].clone(), table["columns"].clone(), list(&table["files"]).len()))
+        };
         list(&manifest["tables"]).iter().map(table).collect::<HashMap<_, _>>()
     };
     assert_eq!(summary(&clone), summary(&real));
@@ -135,7 +164,10 @@ fn counts_and_ddl_alone_give_a_scenario_with_its_guesses_marked() {
          CREATE TABLE merchants (merchant_id INT, name VARCHAR(80), PRIMARY KEY (merchant_id));",
     );
     let given = "--counts orders=top.csv --ddl ddl.sql --rows orders=100000 --rows merchants=3000 --distinct orders.merchant_id=2000";
-    has(&folder.ok(&format!("clone {given} --join orders.merchant_id=merchants.merchant_id --out c.toml")), "orders.tags is left out");
+    has(
+        &folder.ok(&format!("clone {given} --join orders.merchant_id=merchants.merchant_id --out c.toml")),
+        "orders.tags is left out",
+    );
     has(&folder.read("c.toml"), "# Guess: only its type is known.\n[tables.orders.columns.amount]");
     assert!(!folder.read("c.toml").contains("424242"));
     let orders = folder.generated("c.toml", "orders");
@@ -148,5 +180,8 @@ fn counts_and_ddl_alone_give_a_scenario_with_its_guesses_marked() {
     folder.write("pairs.csv", "a,b,n\nx,1,500\ny,1,300\nx,2,100\n");
     folder.ok("clone --counts t=pairs.csv --out d.toml");
     let pairs = folder.generated("d.toml", "t");
-    assert_eq!(frequencies(&izip!(&pairs["a"], &pairs["b"]).map(|(a, b)| format!("{a} {b}")).collect_vec()), [500, 300, 100]);
+    assert_eq!(
+        frequencies(&izip!(&pairs["a"], &pairs["b"]).map(|(a, b)| format!("{a} {b}")).collect_vec()),
+        [500, 300, 100]
+    );
 }

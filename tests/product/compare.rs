@@ -18,7 +18,8 @@ fn set_times(record: &mut Json, index: usize, factor: f64) {
 /// Compares a stored record with itself as `change` leaves it.
 fn compare(code: i32, options: &str, change: impl FnOnce(&mut Json)) -> String {
     let folder = Folder::new();
-    let mut record: Json = serde_json::from_slice(&std::fs::read(in_project("tests/stored/v1/record.json")).unwrap()).unwrap();
+    let mut record: Json =
+        serde_json::from_slice(&std::fs::read(in_project("tests/stored/v1/record.json")).unwrap()).unwrap();
     (0..2).for_each(|index| set_times(&mut record, index, 1.0));
     folder.write("old.json", record.to_string());
     change(&mut record);
@@ -49,7 +50,13 @@ fn a_worse_answer_a_lost_strategy_or_a_grown_count_fails() {
     has(&compare(1, "", |new| _ = new["queries"][0]["strategies"].as_array_mut().unwrap().remove(1)), "vanished");
     let grow = |count: &mut Json| *count = (count.as_u64().unwrap() + 1).into();
     has(&compare(1, "", |new| grow(&mut strategy(new, 1)["stages"][0]["shuffle_bytes"])), "the shuffle grew");
-    let tasks = |new: &mut Json| strategy(new, 1)["stages"][1]["tasks"].as_array_mut().unwrap().iter_mut().for_each(|task| grow(&mut task["rows_in"]));
+    let tasks = |new: &mut Json| {
+        strategy(new, 1)["stages"][1]["tasks"]
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .for_each(|task| grow(&mut task["rows_in"]))
+    };
     has(&compare(1, "", tasks), "the largest task");
 }
 
@@ -69,9 +76,15 @@ fn another_machine_is_judged_by_ratios_to_naive() {
 fn other_data_is_refused_and_other_sql_is_not() {
     let folder = Folder::new();
     folder.ok("init bot-traffic");
-    let run = |name: &str, arguments: &str| folder.ok(&format!("run bot-traffic.toml --runs 1 --strategy combined --out {name}.json {arguments}"));
+    let run = |name: &str, arguments: &str| {
+        folder.ok(&format!("run bot-traffic.toml --runs 1 --strategy combined --out {name}.json {arguments}"))
+    };
     run("old", "--scale 0.001");
-    let cases = [("--scale 0.002", "the scale was 0.001 and is 0.002"), ("--scale 0.001 --seed 3", "the seed was 0 and is 3"), ("--scale 0.001 --set crawler=9%", "crawler was 50% and is 9%")];
+    let cases = [
+        ("--scale 0.002", "the scale was 0.001 and is 0.002"),
+        ("--scale 0.001 --seed 3", "the seed was 0 and is 3"),
+        ("--scale 0.001 --set crawler=9%", "crawler was 50% and is 9%"),
+    ];
     for (arguments, difference) in cases {
         run("new", arguments);
         folder.refuses("compare old.json new.json", difference);
@@ -79,6 +92,11 @@ fn other_data_is_refused_and_other_sql_is_not() {
     folder.write("bot-traffic.toml", folder.read("bot-traffic.toml").replace("AS bytes", "AS bytes, MAX(at)"));
     run("new", "--scale 0.001");
     folder.exits(1, "compare old.json new.json --out pr.md");
-    let rows = folder.read("pr.md").lines().filter(|line| line.starts_with("| bytes_per_client | combined |")).map(String::from).collect_vec();
+    let rows = folder
+        .read("pr.md")
+        .lines()
+        .filter(|line| line.starts_with("| bytes_per_client | combined |"))
+        .map(String::from)
+        .collect_vec();
     has(&rows[0], "REGRESSED: the shuffle grew");
 }

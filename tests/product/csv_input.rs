@@ -10,13 +10,19 @@ use crate::support::*;
 fn clean() -> String {
     let row = |id: u32| {
         let code = if id == 151 { "007".into() } else { (id % 10).to_string() };
-        format!("{id},{code},{},{}\n", ["Zoë", "Ann"][id as usize % 2], if id.is_multiple_of(7) { String::new() } else { format!("{id}.25") })
+        format!(
+            "{id},{code},{},{}\n",
+            ["Zoë", "Ann"][id as usize % 2],
+            if id.is_multiple_of(7) { String::new() } else { format!("{id}.25") }
+        )
     };
     format!("id,code,name,price\n{}", (1..=200).map(row).join(""))
 }
 
 fn rows(name: &str, content: impl AsRef<[u8]>, options: &str) -> Vec<String> {
-    let folder = Folder::with_scenario(&format!("queries.q.sql = 'SELECT id, code, name, price FROM t'\n[tables.t]\npath = '{name}'\n{options}"));
+    let folder = Folder::with_scenario(&format!(
+        "queries.q.sql = 'SELECT id, code, name, price FROM t'\n[tables.t]\npath = '{name}'\n{options}"
+    ));
     folder.write(name, content);
     folder.ok("run s.toml --strategy naive --runs 1 --keep answers");
     folder.answer("answers/q/naive.parquet")
@@ -41,7 +47,10 @@ fn every_way_of_saving_gives_the_same_rows() {
         clean.trim_end().to_owned(),
     ];
     saved.iter().for_each(|text| assert_eq!(rows("t.csv", text, ""), expected, "{}", &text[..80]));
-    assert_eq!(rows("t.csv", format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect_vec(), ""), expected);
+    assert_eq!(
+        rows("t.csv", format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect_vec(), ""),
+        expected
+    );
     assert_eq!(rows("t.csv", encoding_rs::WINDOWS_1252.encode(&clean).0, "encoding = 'windows-1252'"), expected);
     let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packed.write_all(clean.as_bytes()).unwrap();
@@ -61,7 +70,11 @@ fn what_is_ambiguous_is_refused_with_the_option_that_settles_it() {
         let (folder, key) = (Folder::new(), if option == "--no-header" { "_c0" } else { "k" });
         folder.write("t.csv", content);
         folder.refuses(&format!("profile t.csv --key {key}"), cause);
-        assert_eq!(folder.json(0, &format!("profile t.csv --key {key} {option}"))["keys"][0]["distinct"], distinct, "{option}");
+        assert_eq!(
+            folder.json(0, &format!("profile t.csv --key {key} {option}"))["keys"][0]["distinct"],
+            distinct,
+            "{option}"
+        );
     }
     let folder = Folder::new();
     folder.write("t/cut.csv", "k,v,w\n1,2,3\n4,5,6\n7,8");

@@ -18,20 +18,37 @@ fn run_examples(page: &str) -> usize {
                     let (command, comment) = line.split_once("  # ").unwrap_or((line, ""));
                     let is_full_size = command.starts_with("skewbench run") && !command.contains("--scale");
                     let output = folder.shell(&format!("{command}{}", if is_full_size { " --scale 0.01" } else { "" }));
-                    assert_eq!(output.code, i32::from(comment.contains("exits 1")), "{page}: {line}\n{}{}", output.out, output.err);
+                    assert_eq!(
+                        output.code,
+                        i32::from(comment.contains("exits 1")),
+                        "{page}: {line}\n{}{}",
+                        output.out,
+                        output.err
+                    );
                     ran += 1;
                 }
             }
             _ => {}
         }
     }
-    folder.files("").iter().filter(|path| path.ends_with(".toml")).for_each(|path| _ = folder.ok(&format!("describe {path}")));
+    folder
+        .files("")
+        .iter()
+        .filter(|path| path.ends_with(".toml"))
+        .for_each(|path| _ = folder.ok(&format!("describe {path}")));
     ran
 }
 
 #[test]
 fn every_command_in_the_docs_runs() {
-    for page in ["README.md", "docs/staging.md", "docs/benchmarks.md", "docs/incident.md", "docs/scenario.md", "docs/remedies.md"] {
+    for page in [
+        "README.md",
+        "docs/staging.md",
+        "docs/benchmarks.md",
+        "docs/incident.md",
+        "docs/scenario.md",
+        "docs/remedies.md",
+    ] {
         assert!(run_examples(page) > 0, "{page}");
     }
 }
@@ -41,11 +58,29 @@ fn the_reference_names_every_option_and_key() {
     let (folder, page) = (Folder::new(), |name: &str| std::fs::read_to_string(in_project(name)).unwrap());
     let (commands, option) = (page("docs/commands.md"), regex::Regex::new(r"--[a-z][a-z-]+").unwrap());
     let help = folder.ok("--help");
-    for command in help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.get(2..14)).map(str::trim).filter(|name| !name.is_empty()) {
+    for command in help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .map_while(|line| line.get(2..14))
+        .map(str::trim)
+        .filter(|name| !name.is_empty())
+    {
         has(&commands, &format!("`{command}"));
-        option.find_iter(&folder.ok(&format!("help {command}"))).unique_by(|found| found.as_str()).for_each(|found| has(&commands, found.as_str()));
+        option
+            .find_iter(&folder.ok(&format!("help {command}")))
+            .unique_by(|found| found.as_str())
+            .for_each(|found| has(&commands, found.as_str()));
     }
     let schema = folder.json(0, "schema");
-    let tables = [&schema, &schema["definitions"]["column"], &schema["properties"]["tables"]["additionalProperties"], &schema["properties"]["cluster"]];
-    tables.iter().flat_map(|table| table["properties"].as_object().unwrap().keys()).for_each(|key| has(&page("docs/scenario.md"), key));
+    let tables = [
+        &schema,
+        &schema["definitions"]["column"],
+        &schema["properties"]["tables"]["additionalProperties"],
+        &schema["properties"]["cluster"],
+    ];
+    tables
+        .iter()
+        .flat_map(|table| table["properties"].as_object().unwrap().keys())
+        .for_each(|key| has(&page("docs/scenario.md"), key));
 }

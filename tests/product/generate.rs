@@ -62,7 +62,8 @@ proptest! {
 fn the_shop_keeps_its_relations() {
     let folder = Folder::new();
     let lines = folder.generated("shop --scale 0.1", "order_lines");
-    let [orders, products, customers, employees] = ["orders", "products", "customers", "employees"].map(|name| folder.table(&format!("out/{name}")));
+    let [orders, products, customers, employees] =
+        ["orders", "products", "customers", "employees"].map(|name| folder.table(&format!("out/{name}")));
     assert!(izip!(&lines["order_id"], &lines["line_number"]).all_unique() && customers["email"].iter().all_unique());
     assert_eq!(lines["order_id"].iter().collect::<HashSet<_>>(), orders["order_id"].iter().collect());
     assert_eq!(frequencies(&lines["line_number"]), [20_000; 3]);
@@ -70,10 +71,19 @@ fn the_shop_keeps_its_relations() {
 
     let prices: HashMap<_, _> = izip!(&products["product_id"], &products["price"]).collect();
     assert!(izip!(&lines["product_id"], &lines["unit_price"]).all(|(product, price)| prices[product] == price));
-    assert!(izip!(&orders["ordered_at"], &orders["shipped_at"]).all(|(ordered, shipped)| shipped.is_empty() || shipped > ordered));
+    assert!(
+        izip!(&orders["ordered_at"], &orders["shipped_at"])
+            .all(|(ordered, shipped)| shipped.is_empty() || shipped > ordered)
+    );
     assert_eq!((count(&orders["shipped_at"], ""), orders.contains_key("hours_to_ship")), (1400, false));
     assert_eq!(employees["manager_id"][0], "");
-    assert!(employees["manager_id"].iter().enumerate().skip(1).all(|(row, manager)| (1..=row).contains(&manager.parse().unwrap())));
+    assert!(
+        employees["manager_id"]
+            .iter()
+            .enumerate()
+            .skip(1)
+            .all(|(row, manager)| (1..=row).contains(&manager.parse().unwrap()))
+    );
 }
 
 #[test]
@@ -99,7 +109,11 @@ fn keys_can_be_unique_within_others_collide_or_be_orphans() {
 
 #[test]
 fn a_new_column_changes_no_other_and_a_new_seed_all() {
-    let scenario = |extra: &str| Folder::with_scenario(&format!("[tables.t]\nrows = 500\n{extra}\ncolumns.a = {{ range = [1, 99], zipf = 1, nulls = 0.1 }}"));
+    let scenario = |extra: &str| {
+        Folder::with_scenario(&format!(
+            "[tables.t]\nrows = 500\n{extra}\ncolumns.a = {{ range = [1, 99], zipf = 1, nulls = 0.1 }}"
+        ))
+    };
     let alone = scenario("columns.id.sequence = {}").generated("s.toml", "t");
     assert_eq!(scenario("columns.first.fake = 'name'").generated("s.toml", "t")["a"], alone["a"]);
     assert_ne!(scenario("columns.id.sequence = {}").generated("s.toml --seed 1", "t")["a"], alone["a"]);

@@ -36,7 +36,8 @@ fn each_continuous_law_passes_kolmogorov_and_smirnov() {
     ];
     for (definition, law) in laws {
         let sorted = column(definition).into_iter().map(|x| x.parse().unwrap()).sorted_by(f64::total_cmp);
-        let distance = sorted.enumerate().map(|(rank, x)| (law(x) - (rank as f64 + 0.5) / ROWS as f64).abs()).fold(0.0, f64::max);
+        let distance =
+            sorted.enumerate().map(|(rank, x)| (law(x) - (rank as f64 + 0.5) / ROWS as f64).abs()).fold(0.0, f64::max);
         assert!(distance < 1.95 / (ROWS as f64).sqrt(), "{definition}: {distance}");
     }
 }
@@ -54,13 +55,18 @@ fn each_discrete_law_passes_pearson() {
     check(column("pattern = 'x#'"), (0..10).map(|digit| (format!("x{digit}"), 0.1)).collect());
     let lengths = column("text = { bytes = [3, 6] }").iter().map(|text| text.len().to_string()).collect();
     check(lengths, (3..=6).map(|bytes| (bytes.to_string(), 0.25)).collect());
-    let hourly = column(&format!("range = [2026-01-01T00:00:00Z, 2026-01-08T00:00:00Z], hourly = [{}]", (1..=24).join(",")));
-    check(hourly.iter().map(|time| time[11..13].into()).collect(), (0..24).map(|hour| (format!("{hour:02}"), f64::from(hour + 1) / 300.0)).collect());
+    let hourly =
+        column(&format!("range = [2026-01-01T00:00:00Z, 2026-01-08T00:00:00Z], hourly = [{}]", (1..=24).join(",")));
+    check(
+        hourly.iter().map(|time| time[11..13].into()).collect(),
+        (0..24).map(|hour| (format!("{hour:02}"), f64::from(hour + 1) / 300.0)).collect(),
+    );
 }
 
 #[test]
 fn zipfs_tail_follows_its_law_past_the_exact_ranks() {
-    let ranks = column("range = [1, 10_000_000], zipf = 0.9").iter().map(|rank| rank.parse::<u32>().unwrap()).collect_vec();
+    let ranks =
+        column("range = [1, 10_000_000], zipf = 0.9").iter().map(|rank| rank.parse::<u32>().unwrap()).collect_vec();
     let weight = |ranks: std::ops::RangeInclusive<u32>| ranks.map(|rank| f64::from(rank).powf(-0.9)).sum::<f64>();
     let found = ranks.iter().filter(|rank| (100_001..=1_000_000).contains(*rank)).count();
     assert!((found as f64 / ROWS as f64 - weight(100_001..=1_000_000) / weight(1..=10_000_000)).abs() < 1e-3);

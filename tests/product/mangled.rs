@@ -7,13 +7,34 @@ const ROUNDS: u64 = 250;
 /// Cuts, repeats and swaps stretches, and puts awkward words in place of others.
 fn mangle(text: &str, dice: &mut Dice) -> String {
     const AWKWARD: [&str; 22] = [
-        "0", "-1", "1e308", "nan", "18446744073709551615", "9223372036854775807", "0.0000001", "\"\"", "[]", "{}", "null", "true", "'", "\"", "(", ")",
-        "${", "é", "\0", "\"100%\"", "*", ",",
+        "0",
+        "-1",
+        "1e308",
+        "nan",
+        "18446744073709551615",
+        "9223372036854775807",
+        "0.0000001",
+        "\"\"",
+        "[]",
+        "{}",
+        "null",
+        "true",
+        "'",
+        "\"",
+        "(",
+        ")",
+        "${",
+        "é",
+        "\0",
+        "\"100%\"",
+        "*",
+        ",",
     ];
     let splitter = regex::Regex::new(r"[\w.]+|\s+|.").unwrap();
     let mut words: Vec<&str> = splitter.find_iter(text).map(|word| word.as_str()).collect();
     for _ in 0..=dice.below(2) {
-        let numbers: Vec<_> = (0..words.len()).filter(|index| words[*index].starts_with(|first: char| first.is_ascii_digit())).collect();
+        let numbers: Vec<_> =
+            (0..words.len()).filter(|index| words[*index].starts_with(|first: char| first.is_ascii_digit())).collect();
         let (at, other) = (dice.below(words.len()), dice.below(words.len()));
         match dice.below(12) {
             0 => words.truncate(at + 1),
@@ -34,7 +55,10 @@ fn survives(original: &str, wrap: impl Fn(&str) -> String, commands: &[&str]) {
         folder.write("input", &mangled);
         for command in commands {
             let Output { code, out, err } = folder.shell(&format!("skewbench {command}"));
-            assert!((0..=3).contains(&code) && !(out + &err).contains("internal error"), "round {round}, {command}: {code} {err}\n{mangled:.3000}");
+            assert!(
+                (0..=3).contains(&code) && !(out + &err).contains("internal error"),
+                "round {round}, {command}: {code} {err}\n{mangled:.3000}"
+            );
             accepted += u64::from(code < 2);
         }
     }

@@ -32,7 +32,8 @@ parse.sql = "SELECT id * 2 AS twice FROM logs"
 "#;
 
 fn run(query: &str, strategy: &str) -> Json {
-    let record = Folder::with_scenario(SCENARIO).json(0, &format!("run s.toml --runs 1 --query {query} --strategy {strategy}"));
+    let record =
+        Folder::with_scenario(SCENARIO).json(0, &format!("run s.toml --runs 1 --query {query} --strategy {strategy}"));
     record["queries"][0]["strategies"][0].clone()
 }
 
@@ -94,7 +95,11 @@ fn a_remedy_that_would_change_nothing_is_skipped_with_the_reason() {
     ];
     for (query, name, reason) in cases {
         let strategy = run(query, name);
-        assert_eq!((text(&strategy["status"]), list(&strategy["stages"]).len()), ("skipped", 0), "{query} under {name}");
+        assert_eq!(
+            (text(&strategy["status"]), list(&strategy["stages"]).len()),
+            ("skipped", 0),
+            "{query} under {name}"
+        );
         has(text(&strategy["reason"]), reason);
     }
 }

@@ -25,7 +25,13 @@ fn reports(ending: &str) -> [String; 2] {
 fn a_page_opens_with_the_verdict_and_has_no_markup_from_users() {
     let [run, profile] = reports("html");
     assert!(run.find("class=\"verdicts\"") < run.find("<table"));
-    for wanted in ["Cluster time by partitions", "Tasks on 64 slots", "Load under naive", "The heaviest of", "Spark SQL for salted"] {
+    for wanted in [
+        "Cluster time by partitions",
+        "Tasks on 64 slots",
+        "Load under naive",
+        "The heaviest of",
+        "Spark SQL for salted",
+    ] {
         has(&run, wanted);
     }
     for page in [run, profile] {

@@ -20,7 +20,14 @@ fn with_query(sql: &str, rewrites: &str) -> Folder {
 fn the_main_scenario_shows_the_promotion_on_one_task() {
     let folder = Folder::new();
     let printed = folder.ok("run burst-merchant --scale 0.02 --runs 2 --out r.json");
-    for wanted in ["cluster (modelled)", "merchant_id = 4242", "partition 82", "Diagnosis: hot key", "Spark SQL combines", "Report: r.html"] {
+    for wanted in [
+        "cluster (modelled)",
+        "merchant_id = 4242",
+        "partition 82",
+        "Diagnosis: hot key",
+        "Spark SQL combines",
+        "Report: r.html",
+    ] {
         has(&printed, wanted);
     }
     let record = folder.read_json("r.json");
@@ -30,14 +37,16 @@ fn the_main_scenario_shows_the_promotion_on_one_task() {
     assert!(naive[82] >= 140_000 && naive[82] > 100 * naive.iter().sorted().nth(100).unwrap());
     assert_eq!(list(&named(strategies, "salted")["cluster_seconds"]).len(), 2);
 
-    let calm = folder.json(0, "run burst-merchant --scale 0.02 --runs 1 --set burst=0% --query daily_sales --strategy salted");
+    let calm =
+        folder.json(0, "run burst-merchant --scale 0.02 --runs 1 --set burst=0% --query daily_sales --strategy salted");
     has(text(&calm["queries"][0]["strategies"][0]["reason"]), "no hot key");
 }
 
 #[test]
 fn every_built_in_runs_under_every_strategy() {
     let folder = Folder::new();
-    for name in list(&folder.json(0, "list")).iter().map(|entry| text(&entry["name"])).filter(|name| *name != "orders") {
+    for name in list(&folder.json(0, "list")).iter().map(|entry| text(&entry["name"])).filter(|name| *name != "orders")
+    {
         folder.exits(i32::from(name == "wrong-salting"), &format!("run {name} --scale 0.005 --runs 1 --strategy all"));
     }
 }
@@ -58,7 +67,8 @@ fn each_kind_of_skew_gets_its_diagnosis() {
         let mut record = folder.json(0, &format!("run {scenario} --scale 0.1 --runs 1 --strategy naive"));
         for stage in record["queries"][0]["strategies"][0]["stages"].as_array_mut().unwrap() {
             for task in stage["tasks"].as_array_mut().unwrap() {
-                task["seconds"] = (1e-9 * task["bytes_in"].as_f64().unwrap() + 1e-8 * task["rows_out"].as_f64().unwrap()).into();
+                task["seconds"] =
+                    (1e-9 * task["bytes_in"].as_f64().unwrap() + 1e-8 * task["rows_out"].as_f64().unwrap()).into();
             }
         }
         folder.write("r.json", record.to_string());
@@ -84,8 +94,10 @@ fn the_advice_in_circulation_is_caught() {
         suffix = "SELECT CAST(split(s, '_')[0] AS BIGINT), SUM(total) / SUM(n) FROM (SELECT concat(k, '_', pmod(hash(id), 5)) AS s, SUM(id) AS total, COUNT(*) AS n FROM t GROUP BY 1) p GROUP BY 1",
         both_random = "SELECT a.k, AVG(a.id) FROM (SELECT *, floor(rand() * 4) AS s FROM t) a JOIN (SELECT id AS k, floor(rand() * 4) AS s FROM range(1, 11)) b ON a.k = b.k AND a.s = b.s GROUP BY 1",
         replicated = "SELECT /*+ BROADCAST(b) */ a.k, AVG(a.id) FROM (SELECT *, floor(rand() * 4) AS s FROM t) a JOIN (SELECT id AS k, s FROM range(1, 11) LATERAL VIEW explode(sequence(0, 3)) e AS s) b ON a.k = b.k AND a.s = b.s GROUP BY 1""#;
-    let record = with_query("SELECT k, AVG(id) FROM t GROUP BY k", &rewrites.replace('\n', "")).json(1, "run s.toml --runs 1");
-    let statuses = ["averages", "suffix", "both_random", "replicated"].map(|name| &named(&record["queries"][0]["strategies"], name)["status"]);
+    let record =
+        with_query("SELECT k, AVG(id) FROM t GROUP BY k", &rewrites.replace('\n', "")).json(1, "run s.toml --runs 1");
+    let statuses = ["averages", "suffix", "both_random", "replicated"]
+        .map(|name| &named(&record["queries"][0]["strategies"], name)["status"]);
     assert_eq!(statuses, ["wrong", "ok", "wrong", "ok"]);
 }
 
@@ -94,17 +106,25 @@ fn an_answer_that_ties_leave_open_is_not_wrong_for_that() {
     let other_ties = r#"other = "SELECT k, id FROM t ORDER BY k, id DESC LIMIT 5", short = "SELECT k, id FROM t ORDER BY k LIMIT 4""#;
     let record = with_query("SELECT k, id FROM t ORDER BY k LIMIT 5", other_ties).json(1, "run s.toml --runs 1");
     let query = &record["queries"][0];
-    assert_eq!(["naive", "other", "short"].map(|name| &named(&query["strategies"], name)["status"]), ["ok", "ok", "wrong"]);
+    assert_eq!(
+        ["naive", "other", "short"].map(|name| &named(&query["strategies"], name)["status"]),
+        ["ok", "ok", "wrong"]
+    );
     has(text(&query["warnings"][0]), "id open");
 }
 
 #[test]
 fn a_schedulers_query_runs_as_it_is() {
     let sql = "INSERT OVERWRITE TABLE dw.daily PARTITION (dt = '${bizdate}') SELECT dt, COUNT(*) FROM ods.t WHERE dt = '${bizdate}' GROUP BY dt;";
-    let folder = Folder::with_scenario(&format!("{SMALL}\n[queries.q]\nsql = \"{sql}\"").replace("rows = 2000", "rows = 2000\npartition_by = \"dt\""));
+    let folder = Folder::with_scenario(
+        &format!("{SMALL}\n[queries.q]\nsql = \"{sql}\"").replace("rows = 2000", "rows = 2000\npartition_by = \"dt\""),
+    );
     folder.ok("run s.toml --set bizdate=20260102 --runs 1 --keep answers");
     assert_eq!(folder.answer("answers/q/combined.parquet"), ["'20260102', 1500"]);
-    has(&folder.ok("sql s.toml --set bizdate=20260102 --strategy combined"), "INSERT OVERWRITE TABLE dw.daily PARTITION (dt = '20260102')\nSELECT");
+    has(
+        &folder.ok("sql s.toml --set bizdate=20260102 --strategy combined"),
+        "INSERT OVERWRITE TABLE dw.daily PARTITION (dt = '20260102')\nSELECT",
+    );
     has(&folder.ok("run s.toml --set \"bizdate=x' OR '1' = '1\" --runs 1"), "the answer is empty");
 }
 
@@ -124,13 +144,15 @@ fn bad_input_exits_2_and_writes_nothing() {
     folder.refuses("run s.toml --strategy slated", "did you mean `salted`");
     folder.refuses("run s.toml --strategy salted:salts=1000000000", "from 1 to 100000");
     folder.refuses("run s.toml --partitions 0", "from 1 to 100000");
-    Folder::with_scenario("tables.t.path = 'gone.parquet'\nqueries.q.sql = 'SELECT * FROM t'").refuses("run s.toml", "gone.parquet");
+    Folder::with_scenario("tables.t.path = 'gone.parquet'\nqueries.q.sql = 'SELECT * FROM t'")
+        .refuses("run s.toml", "gone.parquet");
 }
 
 #[test]
 fn what_would_not_fit_is_refused_beforehand() {
     with_query("SELECT k FROM t", "").refuses("run s.toml --scale 1e9", "--engine spark");
-    with_query("SELECT a.id, b.id FROM t a JOIN t b ON a.dt = b.dt", "").refuses("run s.toml --scale 100", "25,000,000,000 rows");
+    with_query("SELECT a.id, b.id FROM t a JOIN t b ON a.dt = b.dt", "")
+        .refuses("run s.toml --scale 100", "25,000,000,000 rows");
 }
 
 #[test]
@@ -146,10 +168,14 @@ fn a_failure_is_a_row_and_the_others_still_run() {
 fn a_sweep_has_an_entry_for_each_point() {
     let folder = Folder::new();
     let sweep = |setting: &str| {
-        let record = folder.json(0, &format!("run bot-traffic --scale 0.002 --runs 1 --query bytes_per_client --sweep {setting}"));
+        let record = folder
+            .json(0, &format!("run bot-traffic --scale 0.002 --runs 1 --query bytes_per_client --sweep {setting}"));
         list(&record["queries"]).to_vec()
     };
-    let hot = sweep("crawler=20%,60%").iter().map(|point| (point["params"]["crawler"].clone(), point["keys"][0]["top"][0]["rows"].clone())).collect_vec();
+    let hot = sweep("crawler=20%,60%")
+        .iter()
+        .map(|point| (point["params"]["crawler"].clone(), point["keys"][0]["top"][0]["rows"].clone()))
+        .collect_vec();
     assert_eq!(hot, [("20%".into(), 2000.into()), ("60%".into(), 6000.into())]);
     has(text(&named(&sweep("salted.salts=2,9")[1]["strategies"], "salted")["sql"]), ", 9)");
     assert_eq!(loads(&sweep("partitions=3,5")[1]["strategies"][0]["stages"][1]).len(), 5);
@@ -161,11 +187,17 @@ fn a_sweep_has_an_entry_for_each_point() {
 fn task_times_add_up_to_the_time_of_the_one_thread() {
     // Work that polars moved to threads of its own would be in the process's time, and in no task's.
     let folder = Folder::new();
-    let script = |runs| format!("skewbench run burst-merchant --scale 0.1 --threads 1 --query category_report --strategy combined --runs {runs} --out r.json >/dev/null; times");
+    let script = |runs| {
+        format!(
+            "skewbench run burst-merchant --scale 0.1 --threads 1 --query category_report --strategy combined --runs {runs} --out r.json >/dev/null; times"
+        )
+    };
     let seconds = |runs| {
         let children = folder.shell(&script(runs)).out.lines().last().unwrap().to_owned();
         let parts = children.split_whitespace().map(|time| time.trim_end_matches('s').split_once('m').unwrap());
-        parts.map(|(minutes, seconds)| 60.0 * minutes.parse::<f64>().unwrap() + seconds.parse::<f64>().unwrap()).sum::<f64>()
+        parts
+            .map(|(minutes, seconds)| 60.0 * minutes.parse::<f64>().unwrap() + seconds.parse::<f64>().unwrap())
+            .sum::<f64>()
     };
     let (_, few, many) = (seconds(1), seconds(1), seconds(21));
     let record = folder.read_json("r.json");
@@ -178,7 +210,10 @@ fn task_times_add_up_to_the_time_of_the_one_thread() {
 fn runs_share_the_cache_and_a_damaged_one_is_rebuilt() {
     let folder = with_query("SELECT SUM(id) FROM t", "");
     let run = |name: &str| format!("skewbench run s.toml --scale 50 --runs 1 --keep {name} --out {name}.json");
-    assert_eq!(folder.shell(&format!("{} & a=$!; {} & b=$!; {} && wait $a && wait $b", run("a"), run("b"), run("c"))).code, 0);
+    assert_eq!(
+        folder.shell(&format!("{} & a=$!; {} & b=$!; {} && wait $a && wait $b", run("a"), run("b"), run("c"))).code,
+        0
+    );
     let data = || folder.files(".cache").into_iter().filter(|path| path.ends_with(".parquet")).collect_vec();
     let file = data().into_iter().exactly_one().unwrap();
     let mut bytes = std::fs::read(folder.path(&file)).unwrap();

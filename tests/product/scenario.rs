@@ -8,7 +8,9 @@ use crate::support::*;
 fn an_error_points_at_its_place_and_says_how_to_mend_it() {
     let folder = Folder::with_scenario("[tables.t]\nrows = 5\n[tables.t.columns]\nk = { range = [1, 9], zipff = 1 }");
     let said = folder.exits(2, "describe s.toml").err;
-    ["unknown key `zipff`", "s.toml:5:23", "^^^^^", "did you mean `zipf`?"].into_iter().for_each(|wanted| has(&said, wanted));
+    ["unknown key `zipff`", "s.toml:5:23", "^^^^^", "did you mean `zipf`?"]
+        .into_iter()
+        .for_each(|wanted| has(&said, wanted));
 }
 
 #[test]
@@ -28,11 +30,13 @@ fn what_cannot_be_generated_is_refused_before_any_row() {
         ("a = { lognormal = { median = 90, sigma = 2 }, type = 'decimal(4,2)' }", "cannot hold"),
     ];
     for (columns, cause) in cases {
-        Folder::with_scenario(&format!("tables.t = {{ rows = 100, columns = {{ {columns} }} }}")).refuses("generate s.toml --out out", cause);
+        Folder::with_scenario(&format!("tables.t = {{ rows = 100, columns = {{ {columns} }} }}"))
+            .refuses("generate s.toml --out out", cause);
     }
     let cycle = "tables.a = { rows = 1, columns.x.ref = 'b.x' }\ntables.b = { rows = 1, columns.x.ref = 'a.x' }";
     Folder::with_scenario(cycle).refuses("generate s.toml --out out", "a → b → a");
-    Folder::with_scenario("tables.'../t' = { rows = 1, columns.x.constant = 1 }").refuses("generate s.toml --out out", "cannot be a folder's");
+    Folder::with_scenario("tables.'../t' = { rows = 1, columns.x.constant = 1 }")
+        .refuses("generate s.toml --out out", "cannot be a folder's");
     let key = "tables.t = { rows = 5, primary_key = 'x', columns.x.range = [1, 1000] }";
     Folder::with_scenario(key).refuses("generate s.toml --out out", "nothing keeps these columns from repeating");
 }
@@ -46,7 +50,10 @@ fn input_past_a_limit_is_refused_within_little_memory() {
         (format!("[tables.t]\nrows = 1\n{columns}"), "may have 2000 columns"),
         (format!("description = {}{}", "[".repeat(100_000), "]".repeat(100_000)), "not valid TOML"),
         (format!("{table}cluster.partitions = 100_000_000"), "from 1 to 100000"),
-        (format!("{table}queries.q.sql = 'SELECT {}1{} FROM t'", "(".repeat(20_000), ")".repeat(20_000)), "recursion limit"),
+        (
+            format!("{table}queries.q.sql = 'SELECT {}1{} FROM t'", "(".repeat(20_000), ")".repeat(20_000)),
+            "recursion limit",
+        ),
         (format!("{table}queries.q.sql = 'SELECT x{} FROM t'", " + x".repeat(20_000)), "nests more than 200 deep"),
     ];
     for (scenario, cause) in cases {
@@ -64,7 +71,10 @@ fn describe_knows_a_trillion_rows_and_marks_what_is_expected() {
     let (merchant, customer) = (named(&table["columns"], "merchant_id"), named(&table["columns"], "customer_id"));
     assert_eq!(table["rows"], 1_000_000_000_000u64);
     assert_eq!(merchant["nulls"], serde_json::json!({ "count": 50_000_000_000u64, "exact": true }));
-    assert_eq!(merchant["top"][0], serde_json::json!({ "value": 1, "rows": 300_000_000_000u64, "exact": true, "partition": 69 }));
+    assert_eq!(
+        merchant["top"][0],
+        serde_json::json!({ "value": 1, "rows": 300_000_000_000u64, "exact": true, "partition": 69 })
+    );
     assert_eq!(customer["distinct"], serde_json::json!({ "count": 5_000_000, "exact": false }));
 }
 

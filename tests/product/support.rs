@@ -7,7 +7,7 @@ use std::process::Command;
 
 use itertools::Itertools;
 use polars::prelude::*;
-use polars_io::prelude::{ParquetReader, ParquetWriter, SerReader};
+use polars_io::prelude::{ParquetReader, ParquetWriter, SerReader, StatisticsOptions};
 use serde_json::Value as Json;
 
 pub struct Folder(tempfile::TempDir);
@@ -53,7 +53,10 @@ impl Folder {
 
     /// The files under a folder, hidden ones too.
     pub fn files(&self, under: &str) -> Vec<String> {
-        let all = glob::glob(&format!("{}/**/*", self.path(under).display())).unwrap().flatten().filter(|path| path.is_file());
+        let all = glob::glob(&format!("{}/**/*", self.path(under).display()))
+            .unwrap()
+            .flatten()
+            .filter(|path| path.is_file());
         all.map(|path| path.strip_prefix(self.0.path()).unwrap().display().to_string()).sorted().collect()
     }
 
@@ -70,7 +73,13 @@ impl Folder {
     #[track_caller]
     pub fn exits(&self, code: i32, arguments: &str) -> Output {
         let output = self.shell(&format!("skewbench {arguments}"));
-        assert_eq!(output.code, code, "skewbench {arguments}\n{}{}", output.out.chars().take(4000).join(""), output.err);
+        assert_eq!(
+            output.code,
+            code,
+            "skewbench {arguments}\n{}{}",
+            output.out.chars().take(4000).join(""),
+            output.err
+        );
         output
     }
 
@@ -113,7 +122,11 @@ impl Folder {
 
     pub fn write_parquet(&self, name: &str, mut frame: DataFrame) {
         self.write(name, "");
-        ParquetWriter::new(fs::File::create(self.path(name)).unwrap()).finish(&mut frame).unwrap();
+        // With polars' page index, Spark would skip the pages that have a NaN.
+        ParquetWriter::new(fs::File::create(self.path(name)).unwrap())
+            .with_statistics(StatisticsOptions::empty())
+            .finish(&mut frame)
+            .unwrap();
     }
 
     /// A Parquet file's rows as SQL would write them, in sorted order.
@@ -123,7 +136,10 @@ impl Folder {
             AnyValue::Null => "NULL".into(),
             other => other.extract_str().map_or(other.to_string(), |text| format!("'{text}'")),
         };
-        (0..frame.height()).map(|row| frame.columns().iter().map(|column| cell(column, row)).join(", ")).sorted().collect()
+        (0..frame.height())
+            .map(|row| frame.columns().iter().map(|column| cell(column, row)).join(", "))
+            .sorted()
+            .collect()
     }
 }
 

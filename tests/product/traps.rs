@@ -38,11 +38,14 @@ fn write_table(folder: &Folder, name: &str, columns: &str, rows: &[&str]) {
             "DECIMAL(4,2)" => DataType::Decimal(4, 2),
             _ => DataType::String,
         };
-        let cells = rows.iter().map(|row| row.split(", ").nth(index).filter(|cell| *cell != "NULL").map(|cell| cell.trim_matches('\'')));
+        let cells = rows
+            .iter()
+            .map(|row| row.split(", ").nth(index).filter(|cell| *cell != "NULL").map(|cell| cell.trim_matches('\'')));
         Column::new(name.into(), cells.collect_vec()).strict_cast(&ty).unwrap()
     };
     let frame = DataFrame::new(rows.len(), columns.split(", ").enumerate().map(column).collect()).unwrap();
-    (0..rows.len().max(1)).for_each(|row| folder.write_parquet(&format!("{name}/{row}.parquet"), frame.slice(row as i64, 1)));
+    (0..rows.len().max(1))
+        .for_each(|row| folder.write_parquet(&format!("{name}/{row}.parquet"), frame.slice(row as i64, 1)));
 }
 
 /// The remedies that must run on a case. Every other must be skipped, and those that are told keys may be only
@@ -50,7 +53,8 @@ fn write_table(folder: &Folder, name: &str, columns: &str, rows: &[&str]) {
 fn expected_to_run(case: &str, sql: &str) -> Vec<&'static str> {
     let (joins, groups) = (sql.contains(" JOIN "), sql.contains("COUNT(") || sql.contains("GROUP BY"));
     let (is_keyed, splits) = (case != "empty_input", joins && case != "full_join_null_keys");
-    let has_preserved_null = ["right_join_unmatched", "full_join_null_keys", "null_stand_ins", "anti_join_null_keys"].contains(&case);
+    let has_preserved_null =
+        ["right_join_unmatched", "full_join_null_keys", "null_stand_ins", "anti_join_null_keys"].contains(&case);
     let applies = [
         ("naive", true),
         ("salted", groups || splits),
@@ -83,7 +87,9 @@ fn check_trap(case: &str) {
     let line = |start: &str| case.lines().find_map(|line| line.strip_prefix(start));
     let sql = format!("SELECT{}", line("SELECT").unwrap());
     let mut scenario = format!("version = 1\n[queries.q]\nsql = \"{sql}\"\n");
-    for (table, columns) in case.lines().filter_map(|line| line.strip_prefix("CREATE TABLE ")?.strip_suffix(");")?.split_once(" (")) {
+    for (table, columns) in
+        case.lines().filter_map(|line| line.strip_prefix("CREATE TABLE ")?.strip_suffix(");")?.split_once(" ("))
+    {
         write_table(&folder, table, columns, &line(&format!("INSERT INTO {table} VALUES")).map_or(Vec::new(), tuples));
         scenario += &format!("[tables.{table}]\npath = \"{table}\"\n");
     }
@@ -91,22 +97,42 @@ fn check_trap(case: &str) {
     let expected = tuples(line("-- expect").unwrap()).into_iter().sorted().collect_vec();
 
     let told = ["salted:salts=3", "hot-split", "custom-partitioner", "combined+salted:salts=2"].into_iter();
-    let told = told.cartesian_product(["1,'a'", "2,null,''", "0,1,2,3,null,'a','a_1'", "99", "all"]).map(|(name, keys)| format!("{name}:keys={keys}"));
-    let others = ["all", "combined+broadcast", "combined+rebalance", "split-distinct:buckets=2", "adaptive:threshold=1:target=1"];
+    let told = told
+        .cartesian_product(["1,'a'", "2,null,''", "0,1,2,3,null,'a','a_1'", "99", "all"])
+        .map(|(name, keys)| format!("{name}:keys={keys}"));
+    let others = [
+        "all",
+        "combined+broadcast",
+        "combined+rebalance",
+        "split-distinct:buckets=2",
+        "adaptive:threshold=1:target=1",
+    ];
     let strategies = told.chain(others.map(String::from)).map(|name| format!("--strategy \"{name}\"")).join(" ");
     for partitions in [1, 2, 7, 200] {
-        let record = folder.json(0, &format!("run s.toml --runs 1 --partitions {partitions} --keep {partitions} {strategies}"));
+        let record =
+            folder.json(0, &format!("run s.toml --runs 1 --partitions {partitions} --keep {partitions} {strategies}"));
         let mut ran = Vec::new();
-        for strategy in list(&record["queries"][0]["strategies"]).iter().filter(|strategy| strategy["status"] != "skipped") {
+        for strategy in
+            list(&record["queries"][0]["strategies"]).iter().filter(|strategy| strategy["status"] != "skipped")
+        {
             let full = text(&strategy["name"]);
             let remedy = full.split(':').next().unwrap().replace("combined+salted", "salted+combined");
             if strategy["status"] != "lossy" || remedy != "filter" {
-                assert_eq!(folder.answer(&format!("{partitions}/q/{full}.parquet")), expected, "{name} under {full} on {partitions}");
+                assert_eq!(
+                    folder.answer(&format!("{partitions}/q/{full}.parquet")),
+                    expected,
+                    "{name} under {full} on {partitions}"
+                );
             }
             ran.push(remedy);
         }
         // These two choose from the counts, which are too small to matter here.
-        let ran = ran.into_iter().filter(|name| name != "auto" && name != "filter" && name != "rebalance").sorted().dedup().collect_vec();
+        let ran = ran
+            .into_iter()
+            .filter(|name| name != "auto" && name != "filter" && name != "rebalance")
+            .sorted()
+            .dedup()
+            .collect_vec();
         assert_eq!(ran, expected_to_run(name, &sql), "{name} on {partitions}");
     }
 }

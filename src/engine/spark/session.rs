@@ -130,11 +130,15 @@ impl Session {
             command.args(["--conf", &format!("{key}={value}")]);
         }
         // pip's spark-submit finds Spark through the Python on the path, which must be the one that it was installed for.
-if let Some(own) = program.parent().filter(|folder| folder.join("python3").is_file()) {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    command.env("PATH", std::env::join_paths([own.to_owned()].into_iter().chain(std::env::split_paths(&path))).unwrap_or(path));
-}
-if options.master.starts_with("local") { command.env("SPARK_LOCAL_IP", "127.0.0.1");
+        if let Some(own) = program.parent().filter(|folder| folder.join("python3").is_file()) {
+            let path = std::env::var_os("PATH").unwrap_or_default();
+            command.env(
+                "PATH",
+                std::env::join_paths([own.to_owned()].into_iter().chain(std::env::split_paths(&path))).unwrap_or(path),
+            );
+        }
+        if options.master.starts_with("local") {
+            command.env("SPARK_LOCAL_IP", "127.0.0.1");
         }
         // In a group of its own, so that the JVM and its Python end together.
         command.args([script, socket]).stdin(Stdio::null()).process_group(0);

@@ -183,7 +183,9 @@ pub fn scalar(name: &str, args: Vec<Expr>) -> Bound<Expr> {
         ("to_date" | "date", 1) => cast(Type::Date),
         ("to_timestamp" | "timestamp", 1) => cast(Type::Timestamp),
         ("to_date", 2) if matches!(args[0].ty, Type::Date | Type::Timestamp) => cast(Type::Date),
-        ("unix_timestamp" | "to_unix_timestamp", 1 | 2) => library("unix_timestamp")?.call(vec![scalar("to_timestamp", args)?]),
+        ("unix_timestamp" | "to_unix_timestamp", 1 | 2) => {
+            library("unix_timestamp")?.call(vec![scalar("to_timestamp", args)?])
+        }
         ("string", 1) => cast(Type::String),
         ("int", 1) => cast(Type::Int32),
         ("bigint", 1) => cast(Type::Int64),

@@ -104,8 +104,14 @@ pub static ALL: &[Function] = &[
         |_| Type::Timestamp,
         Rows(|args| Ok(Value::Timestamp(micros(&args[0])?))),
     ),
-    Function::new(&["unix_timestamp"], &[Timestamp], |_| Type::Int64, Rows(|args| Ok(Value::Int(whole(&args[0]) / SECOND)))),
-Function::new( &["date_format"],
+    Function::new(
+        &["unix_timestamp"],
+        &[Timestamp],
+        |_| Type::Int64,
+        Rows(|args| Ok(Value::Int(whole(&args[0]) / SECOND))),
+    ),
+    Function::new(
+        &["date_format"],
         &[Timestamp, Text],
         |_| Type::String,
         Prepared(|args| format(args, |time| Ok(whole(time)))),
