@@ -31,8 +31,9 @@ def duckdb(fmt: str, rows: int, out: str) -> None:
 
 
 def numpy_chunks(rows: int, write: Callable[[int, Any], None]) -> None:
-    from concurrent.futures import ThreadPoolExecutor
     import os
+    from concurrent.futures import ThreadPoolExecutor
+
     import numpy as np
     import pyarrow as pa
 
@@ -63,6 +64,7 @@ def numpy_chunks(rows: int, write: Callable[[int, Any], None]) -> None:
 
 def numpy_polars(fmt: str, rows: int, out: str) -> None:
     import os
+
     import polars as pl
 
     os.makedirs(out, exist_ok=True)
@@ -76,6 +78,7 @@ def numpy_polars(fmt: str, rows: int, out: str) -> None:
 
 def numpy_pyarrow(fmt: str, rows: int, out: str) -> None:
     import os
+
     import pyarrow.csv
     import pyarrow.parquet
 

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::query::{self, Query};
 use super::sketch::{self, ColumnId, Definition, KeyGroup, Sketch, Table};
-use super::{CloneOptions, text};
+use super::{CloneOptions, measure, text};
 use crate::data::{Type, Value, series};
 use crate::error::{Error, Result, refuse, suggest};
 use crate::generate::apportion;
@@ -104,8 +104,9 @@ pub fn sketch(options: &CloneOptions) -> Result<(Sketch, Query)> {
         let is_main = columns.iter().any(|id| {
             query.is_shuffled_by(*id) || exports.get(&id.0).is_some_and(|export| export.columns.contains(&id.1))
         });
-        let bounds = Some(if ty == Type::Date { 20_454.0 } else { 1.767_225_6e15 })
-            .filter(|_| matches!(ty, Type::Date | Type::Timestamp));
+        let bounds = matches!(ty, Type::Date | Type::Timestamp)
+            .then(|| measure::number(&Value::parse("2026-01-01", &ty)?))
+            .flatten();
         let (counts, bounds) = (counts(own, &wanted, &ty), bounds.map(|start| (start, start)));
         KeyGroup {
             is_guessed: !columns.iter().all(|id| distinct.contains_key(id)),

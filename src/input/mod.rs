@@ -208,18 +208,20 @@ impl Table {
         if splits.is_empty() { vec![Split::default()] } else { splits }
     }
 
-    /// These columns of a split's rows.
-    pub fn read(&self, split: &Split, names: &[&str]) -> Result<DataFrame> {
-        let column = |name: &&str| {
-            let Some((_, ty)) = self.columns.iter().find(|(known, _)| known == name) else {
-                refuse!("the files have no column `{name}`")
-            };
-            let mut values = Series::new_empty((*name).into(), &ty.to_polars());
-            for &(file, group) in &split.0 {
-                values.append_owned(self.files[file].read(group, name, ty)?)?;
-            }
-            Ok(values.rechunk().into_column())
+    /// A column of a split's rows, in the chunks that it was decoded in.
+    pub fn read_column(&self, split: &Split, name: &str) -> Result<Series> {
+        let Some((_, ty)) = self.columns.iter().find(|(known, _)| known == name) else {
+            refuse!("the files have no column `{name}`")
         };
+        let mut values = Series::new_empty(name.into(), &ty.to_polars());
+        for &(file, group) in &split.0 {
+            values.append_owned(self.files[file].read(group, name, ty)?)?;
+        }
+        Ok(values)
+    }
+
+    pub fn read(&self, split: &Split, names: &[&str]) -> Result<DataFrame> {
+        let column = |name: &&str| self.read_column(split, name).map(|values| values.rechunk().into_column());
         Ok(DataFrame::new_infer_height(names.iter().map(column).try_collect()?)?)
     }
 }

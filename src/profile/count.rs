@@ -135,6 +135,11 @@ struct Findings {
     matches: f64,
 }
 
+fn batches(columns: &[Series]) -> impl Iterator<Item = Vec<Series>> {
+    let batch = |start: usize| columns.iter().map(|column| column.slice(start as i64, BATCH_ROWS)).collect();
+    (0..columns[0].len()).step_by(BATCH_ROWS).map(batch)
+}
+
 fn keep_first(leaders: &mut Vec<Found>, count: usize) {
     leaders.sort_unstable_by_key(|(rank, _)| Reverse(*rank));
     leaders.truncate(count);
@@ -199,8 +204,7 @@ impl Counter<'_> {
         let rows = columns[0].len();
         let mut gatherers = (0..input.parts).map(|_| (Gatherer::new(rows / input.parts), 0)).collect_vec();
         let mut loads = vec![0; self.partitions];
-        for start in (0..rows).step_by(BATCH_ROWS) {
-            let batch = columns.iter().map(|column| column.slice(start as i64, BATCH_ROWS)).collect_vec();
+        for (batch, start) in batches(&columns).zip((0..).step_by(BATCH_ROWS)) {
             let size = batch[0].len();
             spark_hash::partitions(&batch, size, self.partitions)?
                 .into_iter()
@@ -279,11 +283,18 @@ impl Counter<'_> {
             // Nearly every row fails this first test, which is far quicker than the set's.
             let mut marks = vec![false; 1 << 16];
             wanted.iter().for_each(|digest| marks[usize::from(*digest as u16)] = true);
-            let digests = digest::rows(&columns, columns[0].len())?.into_iter().enumerate();
-            let rows = digests.filter(|(_, digest)| marks[usize::from(*digest as u16)] && wanted.remove(digest));
-            Ok(rows
-                .map(|(row, digest)| (digest, columns.iter().map(|column| series::value(column, row)).collect()))
-                .collect_vec())
+            let (mut found, count) = (Vec::new(), wanted.len());
+            for batch in batches(&columns) {
+                let digests = digest::rows(&batch, batch[0].len())?.into_iter().enumerate();
+                let rows = digests.filter(|(_, digest)| marks[usize::from(*digest as u16)] && wanted.remove(digest));
+                found.extend(
+                    rows.map(|(row, digest)| (digest, batch.iter().map(|column| series::value(column, row)).collect())),
+                );
+                if found.len() == count {
+                    break;
+                }
+            }
+            Ok(found)
         })?;
         Ok(found.into_iter().flatten().collect())
     }

@@ -32,7 +32,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read(&self, piece: usize, name: &str) -> Result<Series> {
-        let values = self.table.read(&self.splits[piece], &[name])?.columns()[0].as_materialized_series().clone();
+        let values = self.table.read_column(&self.splits[piece], name)?;
         if self.share >= 1.0 {
             return Ok(values);
         }

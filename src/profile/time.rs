@@ -1,6 +1,7 @@
 //! Bursts: stretches of time with far more rows than usual.
 
 use itertools::Itertools;
+use polars::prelude::Int64Type;
 use serde::{Deserialize, Serialize};
 
 use super::reader::Reader;
@@ -61,7 +62,10 @@ pub fn profile(
 ) -> Result<Option<TimeProfile>> {
     let values = |name: &str| reader.collect(name, workers, |piece| Ok(series::values(&piece)));
     let unit = if *ty == Type::Date { DAY } else { 1 };
-    let times = values(name)?.iter().map(|time| Some((time.ordinal()? as i64).saturating_mul(unit))).collect_vec();
+    let micros = |piece| {
+        Ok(series::ordinals::<Int64Type>(&piece)?.iter().map(|time| Some(time?.saturating_mul(unit))).collect())
+    };
+    let times: Vec<_> = reader.collect(name, workers, micros)?;
     let sorted = times.iter().flatten().copied().sorted_unstable().collect_vec();
     // A few stray dates must not stretch the buckets.
     let [Some(&first), Some(&last)] = [sorted.get(sorted.len() / 200), sorted.iter().nth_back(sorted.len() / 200)]
@@ -71,9 +75,9 @@ pub fn profile(
     let least = (last.saturating_sub(first) / MOST_BUCKETS).max(unit);
     let length = LENGTHS.into_iter().find(|length| *length >= least).unwrap_or((least / DAY + 1) * DAY);
     let start = |bucket: i64| Value::from_ordinal((bucket.saturating_mul(length) / unit).into(), ty).to_string();
-    let seen = sorted.iter().counts_by(|time| time.div_euclid(length));
+    let before = |bucket: i64| sorted.partition_point(|time| time.div_euclid(length) < bucket);
     let buckets = (first.div_euclid(length)..=last.div_euclid(length))
-        .map(|bucket| (bucket, *seen.get(&bucket).unwrap_or(&0) as f64))
+        .map(|bucket| (bucket, (before(bucket + 1) - before(bucket)) as f64))
         .collect_vec();
     let usual = median(buckets.iter().map(|(_, rows)| *rows).filter(|rows| *rows > 0.0)).unwrap_or(1.0);
     let is_busy = |(_, rows): &(i64, f64)| *rows >= LEAST_RATE * usual + 3.0 * (LEAST_RATE * usual).sqrt();

@@ -16,7 +16,10 @@ def run(spark, sql):
 
 
 def healthy(spark):
-    run(spark, "SELECT a.id % 1000, count(DISTINCT b.id) FROM range(3000000) a JOIN range(3000000) b USING (id) GROUP BY 1")
+    run(
+        spark,
+        "SELECT a.id % 1000, count(DISTINCT b.id) FROM range(3000000) a JOIN range(3000000) b USING (id) GROUP BY 1",
+    )
 
 
 def hot_key(spark):
@@ -48,7 +51,14 @@ def unfinished(spark):
     shutil.copytree(FOLDER / "unfinished", FOLDER / "copied_while_running")
 
 
-JOBS = [(healthy, "zstd", True), (hot_key, "lz4", False), (explosion, "snappy", True), (uneven_files, None, False), (retried, "zstd", False), (unfinished, "zstd", True)]
+JOBS = [
+    (healthy, "zstd", True),
+    (hot_key, "lz4", False),
+    (explosion, "snappy", True),
+    (uneven_files, None, False),
+    (retried, "zstd", False),
+    (unfinished, "zstd", True),
+]
 
 for job, codec, rolls in JOBS:
     (FOLDER / job.__name__).mkdir()

@@ -26,7 +26,10 @@ def connect(tables):
 def check(database, query, answers):
     """Holds every checked answer against DuckDB's, and says how many there were."""
     sql = re.sub(r"LEFT (SEMI|ANTI)", r"\1", query["sql"]).replace("\\\\d", "\\d").replace("+)')", "+)', 1)")
-    expected, checked = database.sql(sql).fetchall(), [own["name"] for own in query["strategies"] if own["status"] == "ok"]
+    expected, checked = (
+        database.sql(sql).fetchall(),
+        [own["name"] for own in query["strategies"] if own["status"] == "ok"],
+    )
 
     def like(value, sample):
         # DuckDB averages decimals as doubles, where Spark rounds half up to four more places.
@@ -35,7 +38,9 @@ def check(database, query, answers):
         return value
 
     found = {name: read(answers / query["name"] / f"{name}.parquet") for name in checked}
-    samples = [next((value for value in column if value is not None), None) for column in zip(*found["naive"], strict=True)]
+    samples = [
+        next((value for value in column if value is not None), None) for column in zip(*found["naive"], strict=True)
+    ]
     expected = multiset([[like(value, sample) for value, sample in zip(row, samples, strict=True)] for row in expected])
     for name, rows in found.items():
         assert multiset(rows) == expected, f"{answers}, {name}: {sql}"

@@ -24,7 +24,10 @@ def flights(own_folder):
 
 def counts(table, key):
     whole = " AND ".join(f"{column} IS NOT NULL" for column in key.split(","))
-    return {row[:-1]: row[-1] for row in duckdb.sql(f"SELECT {key}, count(*) FROM {table} WHERE {whole} GROUP BY ALL").fetchall()}
+    return {
+        row[:-1]: row[-1]
+        for row in duckdb.sql(f"SELECT {key}, count(*) FROM {table} WHERE {whole} GROUP BY ALL").fetchall()
+    }
 
 
 @pytest.mark.parametrize("path", ["flights.csv", "flights.csv.gz", "by_month"])
@@ -67,5 +70,8 @@ def test_the_clone_has_the_same_counts_and_join(how):
     assert duckdb.sql(f"SELECT count(*) FROM {cloned}").fetchall()[0][0] == pytest.approx(284_170, rel=0.05)
     if "--sql" in how:
         heaviest = "SELECT count(*), count(DISTINCT tailnum) FROM {} GROUP BY carrier ORDER BY 1 DESC LIMIT 9"
-        assert duckdb.sql(heaviest.format("'clone/flights/*.parquet'")).fetchall() == duckdb.sql(heaviest.format("flights")).fetchall()
+        assert (
+            duckdb.sql(heaviest.format("'clone/flights/*.parquet'")).fetchall()
+            == duckdb.sql(heaviest.format("flights")).fetchall()
+        )
     call("run", "clone.toml", "--runs", 1)

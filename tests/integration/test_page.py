@@ -42,7 +42,9 @@ def test_the_page_shows_the_verdict_and_the_straggler_and_runs_nothing():
     Path("frame.html").write_text(FRAME)
 
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
-    flags += " --allow-file-access-from-files --user-data-dir=browser --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
+    flags += " --allow-file-access-from-files --user-data-dir=browser --dump-dom" + " --no-sandbox" * (
+        os.geteuid() == 0
+    )
     command = [shutil.which("chromium") or "chromium-browser", *flags.split(), Path("frame.html").absolute().as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
     found = json.loads(unquote(re.search("FOUND(%.*)END", dom).group(1)))

@@ -31,9 +31,13 @@ def server():
 
         if user:
             shutil.chown(folder, user)
-        run(f"echo '{PASSWORD}' > password && {programs}/initdb data --username=tester --pwfile=password --encoding=UTF8 --auth=scram-sha-256")
+        run(
+            f"echo '{PASSWORD}' > password && {programs}/initdb data --username=tester --pwfile=password --encoding=UTF8 --auth=scram-sha-256"
+        )
         new = "openssl req -x509 -newkey rsa:2048 -nodes -days 2"
-        run(f"{new} -subj /CN=authority -keyout ca.key -out ca.crt && {new} -subj /CN=other -keyout other.key -out other.crt")
+        run(
+            f"{new} -subj /CN=authority -keyout ca.key -out ca.crt && {new} -subj /CN=other -keyout other.key -out other.crt"
+        )
         run(
             f"{new} -subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE "
             "-CA ca.crt -CAkey ca.key -keyout data/server.key -out data/server.crt"
@@ -41,7 +45,14 @@ def server():
         run("echo 'hostssl all all 127.0.0.1/32 scram-sha-256' > data/pg_hba.conf")
         run(f"{programs}/pg_ctl start -D data -l log -o '-p {port} -h 127.0.0.1 -k {folder} -c ssl=on -c fsync=off'")
         try:
-            yield {"PGHOST": "127.0.0.1", "PGPORT": str(port), "PGUSER": "tester", "PGPASSWORD": PASSWORD, "PGDATABASE": "postgres", "FOLDER": folder}
+            yield {
+                "PGHOST": "127.0.0.1",
+                "PGPORT": str(port),
+                "PGUSER": "tester",
+                "PGPASSWORD": PASSWORD,
+                "PGDATABASE": "postgres",
+                "FOLDER": folder,
+            }
         finally:
             run(f"{programs}/pg_ctl stop -D data -m immediate")
 
@@ -73,7 +84,12 @@ def test_every_type_arrives_with_its_values(database):
 
 def test_the_shop_gets_its_keys_and_is_not_replaced_unasked(database):
     load(*SHOP)
-    keys = {row[0] for row in database.execute("SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE connamespace = 'public'::regnamespace")}
+    keys = {
+        row[0]
+        for row in database.execute(
+            "SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE connamespace = 'public'::regnamespace"
+        )
+    }
     assert {"PRIMARY KEY (order_id, line_number)", "FOREIGN KEY (manager_id) REFERENCES employees(employee_id)"} <= keys
     assert sum(key.startswith("FOREIGN") for key in keys) == 5
     assert "already exists" in load("shop", "--scale", 0.02, code=2).stderr
@@ -103,7 +119,9 @@ def test_existing_tables_are_filled_by_name_all_or_nothing(database):
 
 def test_names_and_values_stay_text(database):
     database.execute("CREATE TABLE kept ()")
-    text = scenario(r"""tables.'t"; DROP TABLE kept; --' = { rows = 3, columns.'a"b' = { values = ['\.', "", "x\ny"], even = true } }""")
+    text = scenario(
+        r"""tables.'t"; DROP TABLE kept; --' = { rows = 3, columns.'a"b' = { values = ['\.', "", "x\ny"], even = true } }"""
+    )
     load(text, "--db-schema", 'odd "one"')
     rows = database.execute('SELECT "a""b" FROM "odd ""one"""."t""; DROP TABLE kept; --"').fetchall()
     assert sorted(rows) == [("",), ("\\.",), ("x\ny",)] and one(database, "SELECT count(*) FROM kept") == 0

@@ -23,7 +23,10 @@ def test_parquet_in_duckdb_pyarrow_polars_and_spark(spark, compression):
     manifest = skewbench("generate", EVERY_SOURCE, "--out", "parquet", "--compression", compression)
     call("generate", EVERY_SOURCE, "--out", "csv", "--format", "csv")
     for table in manifest["tables"]:
-        folder, types = Path("parquet", table["name"]).absolute(), [DUCKDB_NAMES.get(ty, ty) for ty in table["columns"].values()]
+        folder, types = (
+            Path("parquet", table["name"]).absolute(),
+            [DUCKDB_NAMES.get(ty, ty) for ty in table["columns"].values()],
+        )
         # The CSV writer shares no code with the Parquet one, so its text says what the values should be.
         options = f"types = {types}, header = true, allow_quoted_nulls = false, delim = ','"
         expected = rows(duckdb.sql(f"FROM read_csv('csv/{table['name']}/*.csv', {options})").to_arrow_table())
@@ -32,7 +35,12 @@ def test_parquet_in_duckdb_pyarrow_polars_and_spark(spark, compression):
         in_duckdb, in_spark = duckdb.sql(f"FROM '{folder}/*.parquet'"), spark.read.parquet(str(folder))
         assert [str(ty) for ty in in_duckdb.types] == types
         assert {name: ty.upper() for name, ty in in_spark.dtypes} == table["columns"]
-        for found in (in_duckdb.to_arrow_table(), pyarrow.parquet.read_table(folder), polars.read_parquet(folder).to_arrow(), in_spark.toArrow()):
+        for found in (
+            in_duckdb.to_arrow_table(),
+            pyarrow.parquet.read_table(folder),
+            polars.read_parquet(folder).to_arrow(),
+            in_spark.toArrow(),
+        ):
             assert rows(found) == expected
 
 

@@ -11,7 +11,9 @@ from support import PROJECT, call, multiset, read, scenario, skewbench
 
 BUILT_INS = sorted({path.stem for path in (PROJECT / "scenarios").iterdir()} - {"orders"})
 TRAPS = (PROJECT / "tests/cases/remedy-traps.sql").read_text().split("-- case ")[1:]
-SHUFFLE = re.compile(r"Exchange (hashpartitioning|RoundRobinPartitioning|rangepartitioning|SinglePartition)|TakeOrderedAndProject")
+SHUFFLE = re.compile(
+    r"Exchange (hashpartitioning|RoundRobinPartitioning|rangepartitioning|SinglePartition)|TakeOrderedAndProject"
+)
 
 
 def session_with(spark, folders):
@@ -42,7 +44,9 @@ def check(session, query, answers, counts_shuffles):
         name, sql = strategy["name"], strategy["sql"]
         (rows, shuffles), expected = answer(session, sql), read(answers / query["name"] / f"{name}.parquet")
         if name == "approx-distinct":
-            totals = [[sum(value for value in row if isinstance(value, int)) for row in own] for own in (rows, expected)]
+            totals = [
+                [sum(value for value in row if isinstance(value, int)) for row in own] for own in (rows, expected)
+            ]
             assert (len(rows), sum(totals[0])) == (len(expected), pytest.approx(sum(totals[1]), rel=0.15)), sql
         else:
             assert multiset(rows) == multiset(expected), sql
@@ -54,7 +58,16 @@ def check(session, query, answers, counts_shuffles):
 @pytest.mark.parametrize("name", BUILT_INS)
 def test_built_in_scenarios(spark, name):
     own = re.findall(r'"((?:[a-z-]+[:+])[^"]+)"[,\]]', (PROJECT / f"scenarios/{name}.toml").read_text())
-    chosen = [name, "--scale", 0.002, "--partitions", 24, "--slots", 12, *(f"--strategy={strategy}" for strategy in ["all", *own])]
+    chosen = [
+        name,
+        "--scale",
+        0.002,
+        "--partitions",
+        24,
+        "--slots",
+        12,
+        *(f"--strategy={strategy}" for strategy in ["all", *own]),
+    ]
     call("generate", *chosen[:3], "--out", "data")
     record = skewbench("run", *chosen, "--runs", 1, "--keep", "answers", code=None)
     printed = {(script["query"], script["strategy"]): script["sql"] for script in skewbench("sql", *chosen)}
@@ -77,12 +90,19 @@ def test_traps(spark, case):
     told = [f"{name}:keys=1,2,null,'a'" for name in ("salted:salts=3", "hot-split", "combined+salted")]
     strategies = (f"--strategy={name}" for name in ["all", "salted:keys=all", *told])
     record = skewbench("run", text, "--runs", 1, "--partitions", 3, "--keep", "answers", *strategies)
-    assert check(session_with(spark, (Path(table) for table, _ in tables)), record["queries"][0], Path("answers"), False) > 1
+    assert (
+        check(session_with(spark, (Path(table) for table, _ in tables)), record["queries"][0], Path("answers"), False)
+        > 1
+    )
 
 
 def test_random_queries(spark, random_cases):
     small = [(case, json.loads((case / "record.json").read_text())["queries"]) for case in random_cases]
-    small = [(case, queries) for case, queries in small if queries[0]["cluster"]["partitions"] < 10 and int(case.name) % 10 != 9]
+    small = [
+        (case, queries)
+        for case, queries in small
+        if queries[0]["cluster"]["partitions"] < 10 and int(case.name) % 10 != 9
+    ]
     checked = 0
     for case, queries in small[: int(os.environ.get("SKEWBENCH_TEST_ROUNDS", "6"))]:
         session = session_with(spark, [case / "l", case / "r"])
@@ -100,7 +120,21 @@ def test_expressions_mean_what_they_do_in_spark(spark):
     queries = [form.format(line) for form, part in parts for line in part.splitlines() if line and line[:2] != "--"]
     for sql in queries:
         text = scenario(f"tables.t.path = 't'\nqueries.q.sql = {json.dumps(sql, ensure_ascii=False)}")
-        done = call("run", text, "--strategy", "naive", "--runs", 1, "--partitions", 2, "--keep", "answers", "--out", "r.json", code=None)
+        done = call(
+            "run",
+            text,
+            "--strategy",
+            "naive",
+            "--runs",
+            1,
+            "--partitions",
+            2,
+            "--keep",
+            "answers",
+            "--out",
+            "r.json",
+            code=None,
+        )
         try:
             frame = session.sql(sql)
             expected = frame.dtypes[1][1], multiset(frame.collect())
@@ -113,6 +147,8 @@ def test_expressions_mean_what_they_do_in_spark(spark):
             script = json.loads(Path("r.json").read_text())["queries"][0]["strategies"][0]["sql"]
             printed = expected and (expected[0], multiset(answer(session, script)[0]))
         if not expected == found == printed:
-            wrong.append(f"{sql}\n  Spark:   {expected}\n  here:    {found or done.stderr[:200] + done.stdout[:400]}\n  printed: {printed == expected}")
+            wrong.append(
+                f"{sql}\n  Spark:   {expected}\n  here:    {found or done.stderr[:200] + done.stdout[:400]}\n  printed: {printed == expected}"
+            )
     assert not wrong, "\n".join(wrong)
     assert len(queries) > 200

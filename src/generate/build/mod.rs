@@ -298,8 +298,8 @@ impl<'a> Builder<'a> {
             format!("a parent in files may have {MAX_SCANNED_ROWS} rows"),
             "extract its distinct keys first",
         )?;
-        let frame = table.read(&table.whole(), &[&name]).map_err(|error| place.error(error, ""))?;
-        let values = series::to_vector(frame.columns()[0].as_materialized_series())?;
+        let values =
+            series::to_vector(&table.read_column(&table.whole(), &name).map_err(|error| place.error(error, ""))?)?;
 
         let bursts = Arc::new(Bursts { permutation: Permutation::new(table.rows, stream), ends: vec![table.rows] });
         let part = Part {
