@@ -65,6 +65,19 @@ pub fn check_new_file(path: &Path, force: bool) -> Result<()> {
     check_file(path)
 }
 
+/// Likewise, and refuses to replace a file of another kind, which may be the command's own input.
+pub fn check_replaces_only(path: &Path, endings: &[&str]) -> Result<()> {
+    let is_taken = path.metadata().is_ok_and(|existing| existing.is_file() && existing.len() > 0);
+    if is_taken && !path.extension().is_some_and(|own| endings.iter().any(|ending| own.eq_ignore_ascii_case(ending))) {
+        return Err(Error::Input(format!(
+            "{} is there already and is not a .{} file, so it is not replaced",
+            path.display(),
+            endings[0]
+        )));
+    }
+    check_file(path)
+}
+
 /// A small file's text, in UTF-8 or, with a byte-order mark, UTF-16.
 pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
     let mut bytes = Vec::new();

@@ -89,8 +89,11 @@ fn entries(record: &Record) -> indexmap::IndexMap<(String, &str), Entry<'_>> {
 fn check_same_data(old: &Record, new: &Record) -> Result<()> {
     let (before, after) = (&old.scenario, &new.scenario);
     let differs = |what: &str, old: String, new: String| (old != new).then(|| format!("{what} was {old} and is {new}"));
-    if let Some(engine) = differs("the engine", old.engine.clone(), new.engine.clone()) {
-        refuse!("these records cannot be compared: {engine}");
+    let slots = |record: &Record| record.queries.iter().map(|query| query.cluster.slots).sorted().dedup().join(", ");
+    if let Some(setting) =
+        differs("the engine", old.engine.clone(), new.engine.clone()).or(differs("`slots`", slots(old), slots(new)))
+    {
+        refuse!("these records cannot be compared: {setting}");
     }
     let tables = |record: &'_ Record| {
         let own = |query: &QueryRecord| {
@@ -228,7 +231,7 @@ fn by_status(old: Option<&StrategyRecord>, new: Option<&StrategyRecord>) -> Opti
         (Some(Skipped), None) => (Judgement::Unchanged, Some("skipped then, and not run now".into())),
         (_, None) => (Judgement::Regressed, Some("it has vanished".into())),
         (before, after) if before == after => (Judgement::Unchanged, new.map(|new| format!("still {}", state(new)))),
-        (_, Some(Wrong | Failed)) | (Some(Ok | Lossy), _) => (Judgement::Regressed, now),
+        (_, Some(Wrong | Failed)) | (Some(Ok | Lossy), _) | (Some(_), Some(Skipped)) => (Judgement::Regressed, now),
         (Some(Wrong | Failed), Some(Ok)) => (Judgement::Improved, now),
         _ => (Judgement::New, None),
     })

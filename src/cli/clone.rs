@@ -63,6 +63,7 @@ fn counted(text: &str) -> Result<(String, u64), String> {
 pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
     let Arguments { tables, out, joins, sql, keep_values, partitions, force, counts, rows, distinct, ddl, csv } =
         arguments;
+    files::check_replaces_only(&out, &["toml"])?;
     files::check_new_file(&out, force)?;
     let read = |path: &Path| files::read_text(path, MAX_SQL_BYTES);
     let is_file = |sql: &str| Path::new(sql).is_file() || !sql.contains(char::is_whitespace);

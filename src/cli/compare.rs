@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use super::{Outcome, Session, one_of, ratio};
 use crate::analysis::compare::{self, Judgement, Metric};
-use crate::error::{Result, refuse};
+use crate::error::Result;
 use crate::record::Record;
 use crate::{files, report};
 
@@ -29,12 +29,7 @@ pub struct Arguments {
 }
 
 pub fn main(Arguments { old, new, threshold, metric, strict, out }: Arguments, session: &Session) -> Result<Outcome> {
-    if let Some(out) = &out {
-        if out.extension().is_some_and(|ending| ending == "json") {
-            refuse!("--out writes Markdown, so it takes no .json file; --json prints JSON");
-        }
-        files::check_file(out)?;
-    }
+    out.as_deref().map_or(Ok(()), |out| files::check_replaces_only(out, &["md", "markdown"]))?;
     let comparison = compare::compare(&Record::read(old)?, &Record::read(new)?, metric, threshold)?;
     let document = report::comparison::document(&comparison);
     session.print(&comparison, || document.terminal())?;

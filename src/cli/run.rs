@@ -88,7 +88,7 @@ pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
         sweep: arguments.sweep,
         ..arguments.selection.options(session)?
     };
-    files::check_file(arguments.out.as_deref().unwrap_or(&default_path(&scenario.name)))?;
+    files::check_replaces_only(arguments.out.as_deref().unwrap_or(&default_path(&scenario.name)), &["json"])?;
     let record = harness::run(&scenario, &options, &session.progress)?;
     let out = arguments.out.unwrap_or_else(|| default_path(&scenario.name));
     // Printed first, so that a full disk does not cost the results.

@@ -94,7 +94,7 @@ pub fn sketch(options: &CloneOptions) -> Result<(Sketch, Query)> {
     }
     let group = |(columns, ty): (Vec<ColumnId>, Type)| {
         let (wanted, own) =
-            (query.literals(&columns, &ty), columns.iter().filter_map(|id| known.remove(id)).collect_vec());
+            (query.literals(&columns, &ty, true), columns.iter().filter_map(|id| known.remove(id)).collect_vec());
         let texts = own
             .iter()
             .flat_map(|known| known.keys.keys())
@@ -109,6 +109,7 @@ pub fn sketch(options: &CloneOptions) -> Result<(Sketch, Query)> {
             .flatten();
         let (counts, bounds) = (counts(own, &wanted, &ty), bounds.map(|start| (start, start)));
         KeyGroup {
+            cuts: query.literals(&columns, &ty, false),
             is_guessed: !columns.iter().all(|id| distinct.contains_key(id)),
             columns,
             ty,
@@ -132,10 +133,14 @@ pub fn sketch(options: &CloneOptions) -> Result<(Sketch, Query)> {
 
 fn read(path: &str, table: &mut TableSchema, options: &CloneOptions) -> Result<Export> {
     let file = input::Table::open(Path::new(""), path, &options.csv, options.workers)?;
-    let Some(((count, _), keys @ [_, ..])) = file.columns.split_last() else {
+    let Some(((count, ty), keys @ [_, ..])) = file.columns.split_last() else {
         refuse!("{path} needs the key's columns, and then the count")
     };
-    if file.rows > MOST_EXPORTED {
+    if ty.is_float() && options.csv.decimal_comma.is_none() {
+        refuse!(
+            "the counts in `{count}` have points. Pass --decimal-comma if those mark thousands, or else --decimal-comma=false"
+        );
+    } else if file.rows > MOST_EXPORTED {
         refuse!("{path} has over {} keys; keep the heaviest", words::count(MOST_EXPORTED));
     } else if table.columns.is_empty() {
         table.columns = keys.to_vec();
@@ -143,7 +148,11 @@ fn read(path: &str, table: &mut TableSchema, options: &CloneOptions) -> Result<E
     let place = |(name, _): &(String, Type)| {
         query::find(std::slice::from_ref(table), &format!("{}.{name}", table.name)).map(|(_, column)| column)
     };
-    let columns: Vec<_> = keys.iter().map(place).try_collect()?;
+    let columns: Vec<_> = keys
+        .iter()
+        .map(place)
+        .collect::<Result<_>>()
+        .map_err(|error| error.within("the count comes last, after the key's columns"))?;
     let frame = file.read(&file.whole(), &file.columns.iter().map(|(name, _)| name.as_str()).collect_vec())?;
     let entry = |row: usize| {
         let mut values = series::row(&frame, row);

@@ -73,13 +73,22 @@ pub fn define(group: &KeyGroup, tables: &mut [Table], options: &CloneOptions) ->
     // The keys that a sequence lacks are numbered below its start, so that it never reaches them.
     let is_within = |named: &Named| sequence.is_some() && types.len() > 1 && in_parent(named);
     let mut start = naming.first;
-    for within in [false, true] {
-        let mut own = named.iter_mut().filter(|named| !keeps(named) && is_within(named) == within).collect_vec();
-        let last = if within { naming.last.min(start + sequence.map_or(0, rows) as i128 - 1) } else { naming.last };
-        let numbers = placer.place(&own.iter().map(|named| &named.real).collect_vec(), start, last)?;
-        own.iter_mut().zip(&numbers).for_each(|(named, number)| named.number = Some(*number));
-        start = numbers.into_iter().max().filter(|_| !within).map_or(start, |highest| highest + 1);
+    for (first, last, own) in
+        stretches(group, &naming, named.iter_mut().filter(|named| !keeps(named) && !is_within(named)))
+    {
+        let first = start.max(first);
+        // Only a main key may leave its range to find its partition.
+        let high = group
+            .bounds
+            .filter(|_| !group.is_main)
+            .map(|(_, high)| measure::ordinal(measure::rounded_bound(high, &group.ty, true), &group.ty));
+        let last = high.map_or(last, |high| last.min(high.max(first + own.len() as i128)));
+        let has_room = first + own.len() as i128 - 1 <= last;
+        start = number(own, &mut placer, first, if has_room { last } else { naming.last })?
+            .map_or(start, |highest| highest + 1);
     }
+    let last = naming.last.min(start + i128::from(sequence.map_or(0, rows)) - 1);
+    number(named.iter_mut().filter(|named| is_within(named)).collect(), &mut placer, start, last)?;
 
     let singles =
         counts.listed.iter().filter(|(key, _)| named.iter().all(|named| named.real != key[0])).map(|(_, rows)| rows);
@@ -107,6 +116,41 @@ pub fn define(group: &KeyGroup, tables: &mut [Table], options: &CloneOptions) ->
             .into();
     }
     Ok(stand_ins)
+}
+
+/// Gives these keys their numbers, and says the highest.
+fn number(keys: Vec<&mut Named>, placer: &mut Placer, first: i128, last: i128) -> Result<Option<i128>> {
+    let numbers = placer.place(&keys.iter().map(|named| &named.real).collect_vec(), first, last)?;
+    keys.into_iter().zip(&numbers).for_each(|(named, number)| named.number = Some(*number));
+    Ok(numbers.into_iter().max())
+}
+
+/// The keys below, at and between the query's bounds, rising, with the numbers that stand in the same place.
+fn stretches<'a>(
+    group: &KeyGroup,
+    naming: &Naming,
+    keys: impl Iterator<Item = &'a mut Named>,
+) -> Vec<(i128, i128, Vec<&'a mut Named>)> {
+    let cuts = group
+        .cuts
+        .iter()
+        .filter_map(|cut| Some((cut, measure::rounded_literal(cut, &group.ty)?.ordinal()?)))
+        .collect_vec();
+    let ends = |named: &&mut Named| {
+        let above = cuts
+            .iter()
+            .rfind(|(cut, _)| **cut <= named.real)
+            .map(|(cut, number)| number + i128::from(**cut < named.real));
+        let below = cuts
+            .iter()
+            .find(|(cut, _)| **cut >= named.real)
+            .map(|(cut, number)| number - i128::from(**cut > named.real));
+        (above.unwrap_or(naming.first), below.unwrap_or(naming.last))
+    };
+    // Numbers keep their order where they can, so that a flag is not inverted.
+    let keys = keys.sorted_by_key(|named| named.real.ordinal());
+    let stretches = keys.into_group_map_by(ends).into_iter().sorted_by_key(|((first, last), _)| (*last, *first));
+    stretches.map(|((first, last), keys)| (first, last, keys)).collect()
 }
 
 /// Each input's heaviest keys, the heavy ones that share a partition, and the wanted ones.

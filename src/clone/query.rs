@@ -10,7 +10,7 @@ use super::{CloneOptions, measure};
 use crate::data::{Type, Value};
 use crate::error::{Error, Result, refuse, suggest};
 use crate::plan::bind::{self, Piece, TableSchema};
-use crate::plan::{Comparison, Expr, Field, Op, Operator, Plan, Side, print};
+use crate::plan::{Comparison, Expr, Field, Op, Operator, Plan, Side, functions, print};
 
 pub struct Query {
     /// Empty if there is no query.
@@ -26,6 +26,7 @@ pub struct Uses {
     pub grouped: Vec<ColumnId>,
     pub counted_distinct: Vec<ColumnId>,
     tests: Vec<Test>,
+    has_computed_join: bool,
 }
 
 /// A column against a literal.
@@ -82,10 +83,11 @@ impl Query {
         tests.chain((self.is_shuffled_by(column) || self.uses.counted_distinct.contains(&column)).then_some(true)).max()
     }
 
-    /// The values of type `ty` that the query picks out of these columns.
-    pub fn literals(&self, columns: &[ColumnId], ty: &Type) -> Vec<Value> {
-        let own = self.uses.tests.iter().filter(|test| test.is_equality && columns.contains(&test.column));
-        own.filter_map(|test| Value::parse(&test.value.to_string(), ty)).unique().collect()
+    /// The values of type `ty` that the query holds these columns against, for equality or else for order.
+    pub fn literals(&self, columns: &[ColumnId], ty: &Type, by_equality: bool) -> Vec<Value> {
+        let own =
+            self.uses.tests.iter().filter(|test| test.is_equality == by_equality && columns.contains(&test.column));
+        own.filter_map(|test| Value::parse(&test.value.to_string(), ty)).sorted().dedup().collect()
     }
 
     /// These columns, those that are joined being together, and the type in which each group's keys meet.
@@ -151,11 +153,25 @@ impl Query {
                 };
                 new.map(|new| if new == *value { piece.text.clone() } else { print::loose_literal(&new, ty) })
             });
-            if let Some(value) = value {
-                written[index].text = value;
-            } else if may_be_data(&piece.text) && self.bound(&self.pieces, index, "'text_0'").is_some() {
-                written[index].text = format!("'text_{}'", labels.insert_full(&piece.text).0 + 1);
-            }
+            // A pattern needs the groups that are read from it.
+            let label = |number: usize| [format!("'text_{number}'"), format!("'(text_{number})()()()()()()()()'")];
+            let fits = || label(0).iter().position(|label| self.bound(&self.pieces, index, label).is_some());
+            let labelled = || {
+                may_be_data(&piece.text)
+                    .then(fits)?
+                    .map(|form| label(labels.insert_full(&piece.text).0 + 1)[form].clone())
+            };
+            written[index].text = value.or_else(labelled).unwrap_or_else(|| blurred(&piece.text));
+        }
+        if self.uses.has_computed_join {
+            notes.push(
+                "The query joins on a computed key, whose two sides are not lined up; name their columns with --join."
+                    .into(),
+            );
+        }
+        for group in sketch.keys.iter().filter(|group| !group.cuts.is_empty()) {
+            let name = &self.schemas[group.columns[0].0].columns[group.columns[0].1].0;
+            notes.push(format!("The query's range on `{name}` may pass other rows: a stand-in does not keep its place in the order, unless it is a heavy number or date."));
         }
         if !labels.is_empty() {
             notes.push(
@@ -176,18 +192,39 @@ impl Query {
                 names(groups.max_by_key(|group| group.counts.heaviest(0).next().map(|(_, rows)| rows))?.columns[0]);
             return Some(format!("SELECT {key}, COUNT(*) AS row_count\nFROM {table}\nGROUP BY {key}"));
         };
-        let ([left, left_key], [right, right_key]) = (names(pair[0]), names(pair[1]));
-        Some(format!(
-            "SELECT a.{left_key}, COUNT(*) AS row_count\nFROM {left} a JOIN {right} b ON a.{left_key} = b.{right_key}\nGROUP BY a.{left_key}"
-        ))
+        let tables = pair.map(|(table, _)| table);
+        let pairs = self.uses.joins.iter().filter_map(|&[first, second]| {
+            [[first, second], [second, first]].into_iter().find(|pair| pair.map(|(table, _)| table) == tables)
+        });
+        let on = pairs.map(|[left, right]| format!("a.{} = b.{}", names(left)[1], names(right)[1])).join(" AND ");
+        let ([left, key], [right, _]) = (names(pair[0]), names(pair[1]));
+        Some(format!("SELECT a.{key}, COUNT(*) AS row_count\nFROM {left} a JOIN {right} b ON {on}\nGROUP BY a.{key}"))
     }
 }
 
 /// A string, unless it is only punctuation or a unit of time.
 fn may_be_data(literal: &str) -> bool {
-    const UNITS: [&str; 11] = ["year", "yyyy", "quarter", "month", "mon", "mm", "week", "day", "dd", "hour", "minute"];
-    let word = literal.trim_matches(['\'', '"']).to_lowercase();
-    literal.starts_with(['\'', '"']) && word.contains(char::is_alphanumeric) && !UNITS.contains(&word.as_str())
+    let word = literal.trim_matches(['\'', '"']);
+    literal.starts_with(['\'', '"']) && word.contains(char::is_alphanumeric) && !functions::is_time_unit(word)
+}
+
+/// A literal that must stay a number or a time, with zeros past its fourth digit or its minute.
+fn blurred(literal: &str) -> String {
+    let is_number = literal.trim_matches(['\'', '"']).parse::<f64>().is_ok()
+        || literal.starts_with(|first: char| first.is_ascii_digit());
+    let (mut digits, mut colons, mut is_past) = (0, 0, false);
+    let letter = |letter: char| {
+        digits += usize::from(letter.is_ascii_digit() && (digits > 0 || letter != '0'));
+        colons += usize::from(letter == ':');
+        // An exponent, or a time zone.
+        is_past |= if is_number { "eE".contains(letter) } else { colons > 1 && "+-".contains(letter) };
+        if letter.is_ascii_digit() && !is_past && (if is_number { digits > 4 } else { colons > 1 }) {
+            '0'
+        } else {
+            letter
+        }
+    };
+    literal.chars().map(letter).collect()
 }
 
 impl Uses {
@@ -211,9 +248,11 @@ impl Uses {
                     .filter_map(|(field, own)| Some((field.clone(), *origins.get(&own)?)))
                     .collect(),
                 Operator::Join(_) => {
-                    uses.joins.extend(
-                        traced(Side::Left).zip(traced(Side::Right)).filter_map(|(left, right)| Some([left?, right?])),
-                    );
+                    let pairs = traced(Side::Left).zip(traced(Side::Right)).map(|(left, right)| Some([left?, right?]));
+                    for pair in pairs {
+                        uses.has_computed_join |= pair.is_none();
+                        uses.joins.extend(pair);
+                    }
                     Vec::new()
                 }
                 other => {
@@ -233,11 +272,16 @@ impl Uses {
     }
 }
 
-/// The table's column that this is, perhaps as a wider number.
+/// The table's column that this is, perhaps as a wider number, read from text, or with a default.
 fn origin(expr: &Expr, origins: &HashMap<Field, ColumnId>) -> Option<ColumnId> {
     match &expr.op {
         Op::Column(field) => origins.get(field).copied(),
-        Op::Cast { .. } if expr.ty.is_wider_than(&expr.args[0].ty) => origin(&expr.args[0], origins),
+        Op::Cast { .. } if expr.ty.is_wider_than(&expr.args[0].ty) || expr.args[0].ty == Type::String => {
+            origin(&expr.args[0], origins)
+        }
+        Op::Coalesce if expr.args[1..].iter().all(|default| default.as_literal().is_some()) => {
+            origin(&expr.args[0], origins)
+        }
         _ => None,
     }
 }

@@ -44,6 +44,8 @@ pub struct KeyGroup {
     pub counts: Counts,
     /// Keys that must have a stand-in of their own, even with no rows.
     pub wanted: Vec<Value>,
+    /// What the query compares it with by order, rising.
+    pub cuts: Vec<Value>,
     /// The least and greatest of numbers and times, as [`measure::number`](super::measure::number)s.
     pub bounds: Option<(f64, f64)>,
     /// The mean bytes of strings.

@@ -153,7 +153,7 @@ impl<'a> Survey<'a> {
         let mut measures = Vec::new();
         for (column, (name, ty)) in files.columns.iter().enumerate() {
             let is_text = *ty == Type::String && self.sources[index].mean(column) > LONGEST_KEY;
-            let looks_like_key = (profile::is_likely_key(ty) && !is_text) || *ty == Type::Bool;
+            let looks_like_key = (profile::is_likely_key(files, name, ty)? && !is_text) || *ty == Type::Bool;
             let is_key = match self.query.treats_as_key((index, column)) {
                 Some(false) if !matches!(ty, Type::String | Type::Bool) => false,
                 used => looks_like_key || used == Some(true),
@@ -267,7 +267,7 @@ impl<'a> Survey<'a> {
         let bursts = driving.flat_map(|(_, source)| &source.bursts).filter(|key| !key.is_null());
         bursts
             .filter_map(|key| Value::parse(&key.to_string(), ty))
-            .chain(self.query.literals(columns, ty))
+            .chain(self.query.literals(columns, ty, true))
             .unique()
             .collect()
     }
@@ -307,12 +307,15 @@ impl<'a> Survey<'a> {
         let numbers = columns.iter().flat_map(|id| self.sources[id.0].numbers[id.1].iter().flatten().copied());
         Ok(KeyGroup {
             wanted: self.wanted(&columns, &ty),
+            cuts: self.query.literals(&columns, &ty, false),
             bounds: numbers.minmax().into_option().filter(|_| ty != Type::String),
             width: columns.iter().map(|id| self.sources[id.0].mean(id.1)).fold(0.0, f64::max)
                 * f64::from(ty == Type::String),
-            is_main: columns
-                .iter()
-                .any(|id| self.query.treats_as_key(*id) == Some(true) || self.sources[id.0].driver == Some(id.1)),
+            is_main: columns.iter().any(|id| {
+                self.query.is_shuffled_by(*id)
+                    || self.query.uses.counted_distinct.contains(id)
+                    || self.sources[id.0].driver == Some(id.1)
+            }),
             is_guessed: false,
             columns,
             ty,

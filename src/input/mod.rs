@@ -14,7 +14,7 @@ use polars::prelude::{DataFrame, IntoColumn, Series};
 use crate::data::{Type, Value, series};
 use crate::error::{Error, Result, refuse, suggest};
 use crate::parallel::{Workers, contain};
-pub use csv::CsvOptions;
+pub use csv::{CsvOptions, NULL_MARKERS};
 
 /// Spark's `spark.sql.files.maxPartitionBytes`.
 const MAX_SPLIT_BYTES: u64 = 128 << 20;

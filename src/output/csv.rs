@@ -14,6 +14,7 @@ use super::Compression;
 use crate::data::{Data, Texts, Type, Value, Vector, decimal, time};
 use crate::error::{Error, Result};
 use crate::generate::Column;
+use crate::input::NULL_MARKERS;
 
 /// Their fields stay in the processor's nearest cache.
 const ROWS_AT_ONCE: usize = 128;
@@ -112,11 +113,14 @@ fn write_rows(batch: &[Rc<Vector>], types: &[&Type], text: &mut Vec<u8>) {
 
 fn cells<'a>(values: &'a Vector, ty: &Type) -> Cells<'a> {
     let special = |byte: &u8| matches!(byte, b',' | b'"' | b'\n' | b'\r' | b'\\');
+    let looks_null = |text: &[u8]| {
+        text.len() <= 4 && (text.is_empty() || NULL_MARKERS.iter().any(|marker| marker.as_bytes() == text))
+    };
     let quote = |texts: &mut dyn Iterator<Item = &[u8]>| {
         let mut quoted = Texts::default();
         for text in texts {
             // A lone `\.` would end PostgreSQL's input.
-            if text.is_empty() || text.iter().any(special) {
+            if looks_null(text) || text.iter().any(special) {
                 let doubled = text.iter().flat_map(|&byte| std::iter::repeat_n(byte, 1 + usize::from(byte == b'"')));
                 quoted.push_with(|bytes| bytes.extend([b'"'].into_iter().chain(doubled).chain([b'"'])));
             } else {
@@ -126,7 +130,7 @@ fn cells<'a>(values: &'a Vector, ty: &Type) -> Cells<'a> {
         quoted
     };
     let is_plain = |texts: &Texts| {
-        !texts.bytes().iter().fold(false, |any, byte| any | special(byte)) && texts.iter().all(|text| !text.is_empty())
+        !texts.bytes().iter().fold(false, |any, byte| any | special(byte)) && !texts.iter().any(looks_null)
     };
     if let Data::Coded(codes, list) = &values.data
         && (1..=codes.len()).contains(&list.len())

@@ -9,13 +9,14 @@ mod time;
 use std::path::Path;
 
 use itertools::Itertools;
+use polars::prelude::Float64Type;
 use serde::{Deserialize, Serialize};
 
 pub use guard::Guard;
 pub use time::TimeProfile;
 
 use crate::analysis::median;
-use crate::data::{Type, Value};
+use crate::data::{Type, Value, series};
 use crate::error::{Result, refuse};
 use crate::input::{CsvOptions, Table};
 use crate::keys::{self, junk, spark_hash};
@@ -104,8 +105,14 @@ pub fn is_hot(rows: u64, of: u64, partitions: usize) -> bool {
     rows >= keys::LEAST_HOT_ROWS && rows as f64 > keys::hot_share(Cluster::default().slots, partitions) * of as f64
 }
 
-pub fn is_likely_key(ty: &Type) -> bool {
-    ty.is_integer() || matches!(ty, Type::String | Type::Date | Type::Decimal(_, 0))
+pub fn is_likely_key(table: &Table, name: &str, ty: &Type) -> Result<bool> {
+    if !ty.is_float() {
+        return Ok(ty.is_integer() || matches!(ty, Type::String | Type::Date | Type::Decimal(_, 0)));
+    }
+    // pandas writes integers as floats once one of them is null.
+    let first = series::ordinals::<Float64Type>(&Reader::new(table, 1.0).read(0, name)?)?;
+    let mut numbers = first.iter().flatten().filter(|number| !number.is_nan()).peekable();
+    Ok(numbers.peek().is_some() && numbers.all(|number| number.fract() == 0.0))
 }
 
 /// How much the heaviest value, null included, stands out: its share, weighted by how far that is above an even one.
@@ -188,8 +195,10 @@ fn chosen_keys(table: &Table, asked: &[String]) -> Result<Vec<Vec<(String, Type)
         };
         return asked.iter().unique().map(key).collect();
     }
-    let likely =
-        table.columns.iter().filter(|(_, ty)| is_likely_key(ty)).map(|column| vec![column.clone()]).collect_vec();
+    let likely = |column: &(String, Type)| {
+        is_likely_key(table, &column.0, &column.1).map(|is_key| is_key.then(|| vec![column.clone()]))
+    };
+    let likely: Vec<_> = table.columns.iter().map(likely).flatten_ok().try_collect()?;
     if likely.is_empty() {
         refuse!(
             "no column looks like a key; name one with --key: {}",

@@ -185,3 +185,42 @@ fn counts_and_ddl_alone_give_a_scenario_with_its_guesses_marked() {
         [500, 300, 100]
     );
 }
+
+#[test]
+fn the_query_still_finds_its_hot_key_and_names_no_value() {
+    let folder = Folder::with_scenario(
+        r#"[tables.t]
+           rows = 6000
+           columns.account = { range = [1000, 9000], hot = { 48151623 = "50%" }, nulls = "1%" }
+           columns.day = { range = [2024-03-01, 2024-03-31], hot = { 2024-03-28 = "40%" } }
+           columns.at.range = [2024-03-05T10:00:00Z, 2024-03-05T11:00:00Z]"#,
+    );
+    folder.ok("generate s.toml --out real");
+    let cases = [
+        ("SELECT day FROM t WHERE day >= '2024-03-25' GROUP BY day HAVING COUNT(*) = 2400", 1),
+        ("SELECT account FROM t WHERE account > 48151622 GROUP BY account HAVING COUNT(*) = 3000", 1),
+        ("SELECT at FROM t WHERE /*+ 48151623 */ coalesce(account, 0) = 48151623 OR account + 1 = 48151624", 3000),
+        ("SELECT DISTINCT date_trunc('second', at) IS NULL, at + INTERVAL 1 HOUR > '2024-03-05 11:37:17' FROM t", 2),
+    ];
+    for (sql, rows) in cases {
+        folder.ok(&format!("clone real/t --sql \"{sql}\" --out c.toml --force"));
+        assert_eq!(folder.json(0, "run c.toml --runs 1")["queries"][0]["answer_rows"], rows, "{sql}");
+        assert!(["481516", ":17", "text_1"].iter().all(|value| !folder.read("c.toml").contains(value)), "{sql}");
+    }
+}
+
+#[test]
+fn ids_that_pandas_made_floats_are_keys_and_flags_and_dates_keep_their_sense() {
+    let folder = Folder::new();
+    let row = |row: usize| {
+        let id = if row.is_multiple_of(2) { 424_242 } else { row };
+        format!("{id}.0,{},2025-03-{:02}\n", u8::from(row >= 300), 1 + row % 30)
+    };
+    folder.write("t.csv", format!("id,active,day\n{}", (0..3000).map(row).join("")));
+    has(&folder.exits(1, "profile t.csv --max-share 45%").out, "id = 424242.0 has 50.0%");
+    folder.refuses("clone t.csv --out t.csv --force", "not replaced");
+    folder.ok("clone t.csv --out c.toml");
+    let clone = folder.generated("c.toml", "t");
+    assert_eq!((&frequencies(&clone["id"])[..2], count(&clone["active"], "1")), (&[1500, 1][..], 2700));
+    assert!(clone["day"].iter().all(|day| ("2025-03-01"..="2025-04-01").contains(&day.as_str())));
+}

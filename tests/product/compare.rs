@@ -62,6 +62,7 @@ fn a_worse_answer_a_lost_strategy_or_a_grown_count_fails() {
 
 #[test]
 fn another_machine_is_judged_by_ratios_to_naive() {
+    has(&compare(2, "", |new| new["queries"][0]["cluster"]["slots"] = 9.into()), "`slots` was 4 and is 9");
     let elsewhere = |factors: [f64; 2]| {
         move |new: &mut Json| {
             new["machine"]["cpu"] = "another".into();

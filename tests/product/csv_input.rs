@@ -59,10 +59,11 @@ fn every_way_of_saving_gives_the_same_rows() {
 
 #[test]
 fn what_is_ambiguous_is_refused_with_the_option_that_settles_it() {
-    let cases: [(&[u8], &str, &str, u64); 5] = [
+    let cases: [(&[u8], &str, &str, u64); 6] = [
         (b"k,v\nNA,1\nUS,2\n", "--null-value", "--null-value NA", 1),
         (b"k,v\nZo\xeb,1\nAnn,2\n", "--encoding", "--encoding windows-1252", 2),
         (b"k;v\n1,500;1\n2,250;2\n", "--decimal-comma", "--decimal-comma", 2),
+        (b"k,v\n1.234,\"1,2\"\n2.500,\"3,7\"\n", "a point may mark", "--decimal-comma=false", 2),
         (b"k,v\na,1\n,\nb,2\n", "--blank-rows", "--blank-rows skip", 2),
         (b"a,1\nb,2\nc,3\n", "--no-header", "--no-header", 3),
     ];
@@ -79,4 +80,16 @@ fn what_is_ambiguous_is_refused_with_the_option_that_settles_it() {
     let folder = Folder::new();
     folder.write("t/cut.csv", "k,v,w\n1,2,3\n4,5,6\n7,8");
     folder.refuses("profile t", "cut.csv: line 4 has 2 fields");
+}
+
+#[test]
+fn keys_that_a_number_or_a_null_would_merge_stay_apart() {
+    let folder =
+        Folder::with_scenario("tables.t = { rows = 30, columns.k = { values = ['NA', 'NULL', 'US'], even = true } }");
+    folder.ok("generate s.toml --format csv --out out");
+    folder.write("codes.csv", "k\n1e5\n10e4\n100000\n");
+    folder.write("long.csv", "k\n12345678901234567.01\n12345678901234567.02\n1.5\n");
+    for path in ["out/t", "codes.csv", "long.csv"] {
+        assert_eq!(folder.json(0, &format!("profile {path} --key k"))["keys"][0]["distinct"], 3, "{path}");
+    }
 }

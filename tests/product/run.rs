@@ -115,7 +115,7 @@ fn an_answer_that_ties_leave_open_is_not_wrong_for_that() {
 
 #[test]
 fn a_schedulers_query_runs_as_it_is() {
-    let sql = "INSERT OVERWRITE TABLE dw.daily PARTITION (dt = '${bizdate}') SELECT dt, COUNT(*) FROM ods.t WHERE dt = '${bizdate}' GROUP BY dt;";
+    let sql = "SET hive.exec.dynamic.partition.mode=nonstrict; INSERT OVERWRITE TABLE dw.daily PARTITION (dt = '${bizdate}') SELECT dt, COUNT(*) FROM ods.t WHERE dt = '${bizdate}' GROUP BY dt;";
     let folder = Folder::with_scenario(
         &format!("{SMALL}\n[queries.q]\nsql = \"{sql}\"").replace("rows = 2000", "rows = 2000\npartition_by = \"dt\""),
     );
@@ -136,11 +136,13 @@ fn bad_input_exits_2_and_writes_nothing() {
         ("SELECT kk FROM t", "did you mean `k`"),
         ("SELECT id FROM t GROUP BY k", "neither in GROUP BY"),
         ("SELECT k FROM t WHERE k IN (SELECT id FROM t)", "LEFT SEMI"),
+        ("SET spark.sql.session.timeZone=Asia/Tokyo; SELECT k FROM t", "other than UTC"),
         ("SELECT k FROM t EXCEPT SELECT id FROM t", "EXCEPT is not supported"),
     ];
     cases.into_iter().for_each(|(sql, cause)| with_query(sql, "").refuses("run s.toml", cause));
     let folder = with_query("SELECT k FROM t", "");
     folder.refuses("run missing.toml", "missing.toml");
+    folder.refuses("run s.toml --out s.toml", "not replaced");
     folder.refuses("run s.toml --strategy slated", "did you mean `salted`");
     folder.refuses("run s.toml --strategy salted:salts=1000000000", "from 1 to 100000");
     folder.refuses("run s.toml --partitions 0", "from 1 to 100000");

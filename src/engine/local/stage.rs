@@ -16,6 +16,13 @@ use crate::plan::{Distribution, Operator, Plan, Program, lower};
 use crate::random::Stream;
 use crate::record::{Stage, Task};
 
+/// A new thread's first task pays for its stack and heap. A task this brief would be mostly that, so it is run again.
+const BRIEF_SECONDS: f64 = 1e-3;
+
+thread_local! {
+    static IS_WARM: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
 /// A node's identity within one plan.
 pub type NodeId = usize;
 
@@ -102,14 +109,18 @@ impl<'a> Job<'a> {
         let adapted = self.program.adaptive.and_then(|rule| adaptive::assign(root, &shuffles, rule, &mut self.notes));
         let assignments = adapted.unwrap_or_else(|| self.assign(root, &shuffles));
         let random = Stream::new(0).named("stage").fork(self.stages.len() as u64);
-        let done = self.workers.map(assignments.iter().enumerate(), |(index, assignment)| {
+        let run = |index: usize| -> Result<(Task, T)> {
             let start = machine::thread_seconds();
-            let mut running =
-                Running { job: self, shuffles: &shuffles, assignment, task: Task { index, ..Task::default() } };
+            let (assignment, task) = (&assignments[index], Task { index, ..Task::default() });
+            let mut running = Running { job: self, shuffles: &shuffles, assignment, task };
             let frame = running.rows(root, random.fork(index as u64))?;
             running.task.rows_out = frame.height() as u64;
             let result = finish(frame)?;
             Ok((Task { seconds: machine::thread_seconds() - start, ..running.task }, result))
+        };
+        let done = self.workers.map(0..assignments.len(), |index| {
+            let done = run(index)?;
+            if !IS_WARM.replace(true) && done.0.seconds < BRIEF_SECONDS { run(index) } else { Ok(done) }
         })?;
         let (tasks, results) = done.into_iter().unzip();
         let name =

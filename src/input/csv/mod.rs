@@ -18,6 +18,7 @@ use crate::data::Type;
 use crate::error::{Error, Result, refuse};
 use crate::parallel::Workers;
 use records::{Chunk, Records};
+pub use types::MARKERS as NULL_MARKERS;
 use types::{Evidence, Reading};
 
 /// What the files themselves may leave open. Each is found from them where it is absent.

@@ -8,7 +8,7 @@ use crate::data::{Type, Value, series, time};
 use crate::error::{Error, Result, refuse};
 
 /// What programs write for a null. The first is never a value.
-const MARKERS: [&str; 10] = ["\\N", "NA", "N/A", "#N/A", "n/a", "NULL", "null", "None", "NaN", "nan"];
+pub const MARKERS: [&str; 10] = ["\\N", "NA", "N/A", "#N/A", "n/a", "NULL", "null", "None", "NaN", "nan"];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Form {
@@ -37,6 +37,8 @@ impl Form {
     fn parse(self, text: &str) -> Option<Value> {
         let text = text.trim_ascii();
         let is_padded = || matches!(text.trim_start_matches('-').as_bytes(), [b'0', b'0'..=b'9', ..] | [b'+', ..]);
+        // Such as `12e3`. Programs write an exponent with a point or a sign.
+        let is_code = || text.contains(['e', 'E']) && !text.contains(['+', '-']);
         let is_dated = || text.len() >= 10 && text.as_bytes()[4] == b'-' && text.as_bytes()[7] == b'-';
         match self {
             Self::Bool => ["false", "true"]
@@ -46,7 +48,8 @@ impl Form {
             Self::Integer | Self::Point | Self::Comma if is_padded() => None,
             Self::Integer => text.parse().ok().filter(|_| text != "-0").map(Value::Int),
             // A float would merge long identifiers that differ in their last digits.
-            Self::Point if text.len() > 15 && !text.contains('.') => None,
+            Self::Point if !text.contains('.') && (text.len() > 15 || is_code()) => None,
+            Self::Point if !text.contains(['e', 'E']) && text.trim_matches(['-', '0', '.']).len() > 18 => None,
             Self::Point => text
                 .parse()
                 .ok()
@@ -185,6 +188,11 @@ pub fn settle(header: &[String], columns: &[Evidence], options: &CsvOptions) -> 
             Some(marker) if !writes_nulls => Some(format!(
                 "`{marker}` in the column `{name}` may be a null or a value. Pass --null-value '{marker}' if it is null, or --null-value '' if not"
             )),
+            _ if options.decimal_comma.is_none() && form == Some(Form::Comma) && column.allows(Form::Point) => {
+                Some(format!(
+                    "in the column `{name}`, a point may mark decimals or thousands. Pass --decimal-comma if it marks thousands, or else --decimal-comma=false"
+                ))
+            }
             _ if options.decimal_comma.is_none() && form.is_none() && column.form(Form::Point).is_some() => {
                 Some(format!(
                     "in the column `{name}`, a comma may mark decimals or thousands. Pass --decimal-comma, or --decimal-comma=false to keep it as text"

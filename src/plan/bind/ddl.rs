@@ -79,8 +79,10 @@ fn column(item: &[Token]) -> Option<(String, Type)> {
     let ty = match ty.value.to_lowercase().as_str() {
         "serial" | "int4" => Type::Int32,
         "bigserial" | "int8" | "int64" => Type::Int64,
-        "uuid" | "character" | "nvarchar" | "json" | "jsonb" => Type::String,
+        "uuid" | "character" | "nvarchar" | "varchar2" | "json" | "jsonb" => Type::String,
         "timestamptz" => Type::Timestamp,
+        "number" if digits.is_empty() => Type::Decimal(38, 0),
+        "number" => type_named(&format!("decimal{digits}")),
         name => type_named(&format!("{name}{digits}")),
     };
     let starts =

@@ -64,6 +64,7 @@ impl Dialect for Spark {
 /// The query, and what stood before it to say where its rows go.
 pub fn statement(sql: &str) -> Bound<(ast::Query, Option<String>)> {
     let mut tokens = tokenize(sql)?;
+    drop_settings(&mut tokens)?;
     let insert = take_insert(&mut tokens);
     Ok((*parse(tokens, Parser::parse_query)?, insert))
 }
@@ -102,6 +103,25 @@ fn parse<T>(tokens: Vec<TokenWithSpan>, rule: fn(&mut Parser<'static>) -> Result
         extra => Err(SqlError::new(format!("`{extra}` is not expected here"), "give one query, in Spark SQL")
             .at(extra.span.start)),
     }
+}
+
+/// Takes out the `SET` statements that a script opens with. Each strategy has settings of its own.
+fn drop_settings(tokens: &mut Vec<TokenWithSpan>) -> Bound<()> {
+    let is_word = |token: &&TokenWithSpan| !matches!(token.token, Token::Whitespace(_));
+    while tokens
+        .iter()
+        .find(is_word)
+        .is_some_and(|first| matches!(&first.token, Token::Word(word) if word.keyword == Keyword::SET))
+    {
+        let end = tokens.iter().position(|token| token.token == Token::SemiColon).map_or(tokens.len(), |last| last + 1);
+        let setting = tokens[..end].iter().filter(is_word).map(ToString::to_string).collect::<String>().to_lowercase();
+        let meanings = [("timezone", "utc"), ("ansi.enabled", "true")];
+        if meanings.iter().any(|(name, ours)| setting.contains(name) && !setting.contains(ours)) {
+            return unsupported("a time zone other than UTC, or ANSI mode turned off,");
+        }
+        tokens.drain(..end);
+    }
+    Ok(())
 }
 
 /// Takes out `INSERT …` or `CREATE TABLE … AS`, up to the query. CTEs may stand before it.
@@ -194,15 +214,20 @@ pub struct Piece {
     pub is_literal: bool,
 }
 
-/// The text in pieces, without its comments.
+/// The text in pieces, without its comments. The hints that a `SELECT` has stay.
 pub fn pieces(sql: &str) -> Bound<Vec<Piece>> {
     let (mut pieces, mut prefix, mut follows_operand) = (Vec::<Piece>::new(), None, false);
+    let mut follows_select = false;
     for TokenWithSpan { token, .. } in tokenize(sql)? {
         let mut text = match &token {
             Token::Whitespace(Whitespace::SingleLineComment { comment, .. }) => {
                 if comment.ends_with('\n') { "\n" } else { "" }.into()
             }
-            Token::Whitespace(Whitespace::MultiLineComment(comment)) if !comment.starts_with('+') => " ".into(),
+            Token::Whitespace(Whitespace::MultiLineComment(comment))
+                if !(follows_select && comment.starts_with('+')) =>
+            {
+                " ".into()
+            }
             Token::SingleQuotedString(raw) => format!("'{raw}'"),
             Token::DoubleQuotedString(raw) => format!("\"{raw}\""),
             other => other.to_string(),
@@ -217,6 +242,7 @@ pub fn pieces(sql: &str) -> Bound<Vec<Piece>> {
             let is_prefix = matches!(keyword, Some(Keyword::DATE | Keyword::TIMESTAMP))
                 || (token == Token::Minus && !follows_operand);
             prefix = is_prefix.then_some(pieces.len());
+            follows_select = keyword == Some(Keyword::SELECT);
             follows_operand = is_literal || token == Token::RParen || keyword == Some(Keyword::NoKeyword);
         }
         pieces.push(Piece { text, is_literal });

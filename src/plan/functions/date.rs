@@ -169,6 +169,10 @@ fn start_of(date: NaiveDate, unit: &str) -> Option<i64> {
     NaiveDate::from_ymd_opt(date.year(), month, 1).map(time::from_date)
 }
 
+pub fn is_time_unit(word: &str) -> bool {
+    truncate(0, word).is_some()
+}
+
 fn truncate(micros: i64, unit: &str) -> Option<i64> {
     let length = match unit.to_lowercase().as_str() {
         "day" | "dd" => DAY,

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use polars::prelude::{Expr as PolarsExpr, PolarsResult, Series};
 
 pub use array::{ARRAY_DISTINCT, FLATTEN, SEQUENCE, SORT_ARRAY, SUBSCRIPT};
-pub use date::{ADD_MONTHS, DATE_ADD, DATE_SUB};
+pub use date::{ADD_MONTHS, DATE_ADD, DATE_SUB, is_time_unit};
 pub use number::HASH;
 pub use sketch::{SKETCH_ESTIMATE, SKETCH_MARK};
 pub use string::OCTET_LENGTH;
