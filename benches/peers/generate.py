@@ -14,7 +14,7 @@ def measure(out: Path) -> Json:
     figures: Json = {"orders": {"rows": ROWS}, "lineitem": {"rows": 12_000_000}}
     for kind in ("parquet", "csv"):
         ours: list[object] = ["skewbench", "generate", "--format", kind, "--out", out / "data"]
-        peers = {
+        peers: dict[str, list[object]] = {
             name: [sys.executable, HERE / "orders.py", name, kind, ROWS, out / "data"]
             for name in ("numpy-pyarrow", "numpy-polars", "duckdb", "spark")
         }

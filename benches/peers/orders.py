@@ -70,7 +70,7 @@ def numpy_polars(fmt: str, rows: int, out: str) -> None:
     os.makedirs(out, exist_ok=True)
 
     def write(start: int, table: Any) -> None:
-        frame, path = pl.from_arrow(table), f"{out}/{start}.{fmt}"
+        frame, path = pl.DataFrame(table), f"{out}/{start}.{fmt}"
         frame.write_parquet(path, compression="snappy") if fmt == "parquet" else frame.write_csv(path)
 
     numpy_chunks(rows, write)

@@ -14,7 +14,7 @@ ROUNDS = 7
 
 def with_duckdb(files: str, key: str) -> None:
     groups = f"SELECT {key} AS k, count(*) AS n FROM '{files}' GROUP BY 1"
-    duckdb.sql(f"SELECT count(k), max_by((k, n), n, 10) FROM ({groups})").fetchall()
+    duckdb.execute(f"SELECT count(k), max_by((k, n), n, 10) FROM ({groups})").fetchall()
 
 
 def with_polars(files: str, key: str) -> None:
