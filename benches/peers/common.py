@@ -14,6 +14,7 @@ from typing import Any
 HERE = Path(__file__).parent
 PROJECT = HERE.parents[1]
 RESULTS = PROJECT / "results"
+RECORDS = RESULTS / "scenarios"
 Json = dict[str, Any]
 
 
@@ -27,6 +28,14 @@ def skewbench(*arguments: object) -> Any:
 def built_ins() -> list[str]:
     """Those with queries."""
     return [entry["name"] for entry in skewbench("list") if skewbench("describe", entry["name"])["queries"]]
+
+
+def record_of(scenario: str) -> Json:
+    """Runs a built-in scenario here, and keeps its record."""
+    record = skewbench("run", scenario, "--out", os.devnull)
+    RECORDS.mkdir(parents=True, exist_ok=True)
+    (RECORDS / f"{scenario}.json").write_text(json.dumps(record, separators=(",", ":")) + "\n")
+    return record
 
 
 def once(command: list[object], out: Path | None = None) -> Json:

@@ -5,7 +5,7 @@ import os
 import statistics
 import sys
 
-from common import Json, built_ins, load, save, skewbench
+from common import Json, built_ins, load, record_of, save, skewbench
 
 # Strategies this far apart on Spark are surely in that order. Closer than the second, the local engine ties them.
 CLEAR, TIE = 2.0, 1.1
@@ -19,7 +19,7 @@ def times(scenario: str, *engine: object) -> Json:
             return {"status": strategy["status"]}
         return {kind: statistics.median(strategy[f"{kind}_seconds"]) for kind in ("cluster", "wall")}
 
-    record = skewbench("run", scenario, *engine, "--out", os.devnull)
+    record = skewbench("run", scenario, *engine, "--out", os.devnull) if engine else record_of(scenario)
     print(scenario, record["engine"], file=sys.stderr)
     return {
         f"{scenario} {query['name']}": {own["name"]: medians(own) for own in query["strategies"]}

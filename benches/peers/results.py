@@ -11,9 +11,8 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from common import PROJECT, RESULTS, Json, built_ins, load, skewbench
+from common import PROJECT, RECORDS, Json, built_ins, load, record_of, skewbench
 
-RECORDS = RESULTS / "scenarios"
 
 
 def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
@@ -137,10 +136,8 @@ def draw_timeline(folder: Path) -> None:
 
 
 def main(folder: Path) -> None:
-    RECORDS.mkdir(parents=True, exist_ok=True)
     for name in [] if "--docs-only" in sys.argv else built_ins():
-        record = skewbench("run", name, "--out", folder / "record.json")
-        (RECORDS / f"{name}.json").write_text(json.dumps(record, separators=(",", ":")) + "\n")
+        record_of(name)
     draw_timeline(folder)
     written = figures()
     for page in [PROJECT / "README.md", *(PROJECT / "docs").glob("*.md")]:

@@ -59,18 +59,20 @@ pub fn list(items: &Series, lengths: impl Iterator<Item = usize>, valid: Option<
 }
 
 pub fn from_vector(vector: &Vector, ty: &Type) -> PolarsResult<Series> {
+    into_series(vector.clone(), ty)
+}
+
+pub fn into_series(vector: Vector, ty: &Type) -> PolarsResult<Series> {
     let name = PlSmallStr::EMPTY;
-    let valid = vector.valid.as_ref().map(|valid| valid.iter().copied().collect::<Bitmap>());
-    match &vector.data {
+    let valid = vector.valid.as_ref().map(|valid| Bitmap::from(valid.as_slice()));
+    match vector.data {
         _ if *ty == Type::Null => Ok(Series::new_null(name, vector.len())),
-        Data::Ints(values) => with_type(Int64Chunked::from_vec_validity(name, values.clone(), valid).into_series(), ty),
-        Data::Wide(values) => {
-            with_type(Int128Chunked::from_vec_validity(name, values.clone(), valid).into_series(), ty)
-        }
-        Data::Floats(values) => Float64Chunked::from_vec_validity(name, values.clone(), valid).cast(&ty.to_polars()),
+        Data::Ints(values) => with_type(Int64Chunked::from_vec_validity(name, values, valid).into_series(), ty),
+        Data::Wide(values) => with_type(Int128Chunked::from_vec_validity(name, values, valid).into_series(), ty),
+        Data::Floats(values) => Float64Chunked::from_vec_validity(name, values, valid).cast(&ty.to_polars()),
         Data::Texts(_) | Data::Coded(..) => {
-            let text = |index| vector.is_valid(index).then(|| String::from_utf8_lossy(vector.text(index)));
-            Ok(StringChunked::from_iter_options(name, (0..vector.len()).map(text)).into_series())
+            let texts = (0..vector.len()).map(|index| vector.is_valid(index).then(|| vector.text(index)));
+            BinaryChunked::from_iter_options(name, texts).cast(&DataType::String)
         }
     }
 }
@@ -91,7 +93,7 @@ pub fn ordinals<T: PolarsNumericType>(series: &Series) -> PolarsResult<ChunkedAr
 pub fn to_vector(series: &Series) -> PolarsResult<Vector> {
     fn plain<T: PolarsNumericType>(series: &Series) -> PolarsResult<Vec<T::Native>> {
         let numbers = ordinals::<T>(series)?.fill_null_with_values(Default::default())?;
-        Ok(numbers.into_no_null_iter().collect())
+        Ok(numbers.downcast_as_array().values().as_slice().to_vec())
     }
     let data = match Type::from_polars(series.dtype()) {
         Type::String => Data::Texts(series.str()?.iter().map(Option::unwrap_or_default).collect()),
@@ -99,7 +101,7 @@ pub fn to_vector(series: &Series) -> PolarsResult<Vector> {
         ty if ty.is_wide() => Data::Wide(plain::<Int128Type>(series)?),
         _ => Data::Ints(plain::<Int64Type>(series)?),
     };
-    let valid = series.has_nulls().then(|| series.is_not_null().iter().map(|valid| valid == Some(true)).collect());
+    let valid = series.rechunk_validity().map(|valid| valid.iter().collect());
     Ok(Vector { data, valid })
 }
 

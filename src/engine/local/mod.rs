@@ -1,6 +1,7 @@
 //! The local engine: a plan as stages of single-threaded polars tasks, each timed.
 
 mod adaptive;
+mod block;
 mod check;
 mod shuffle;
 mod stage;

@@ -1,4 +1,4 @@
-//! The shuffle, in memory: each map task sorts its rows by partition, and each reader copies its blocks.
+//! The shuffle, in memory: each map task packs its rows by partition, and each reader unpacks its blocks.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -6,24 +6,22 @@ use std::ops::Range;
 use itertools::Itertools;
 use polars::prelude::*;
 
+use super::block::{self, Block, Packer};
 use crate::data::series;
 use crate::error::Result;
 use crate::keys::{digest, spark_hash};
 use crate::plan::{self, Distribution, lower};
 
-pub struct MapOutput {
-    frame: DataFrame,
-    bytes: u64,
-    /// Each partition that has rows, and where they are.
-    blocks: Vec<(usize, Range<usize>)>,
-}
+/// A map task's blocks, each with its partition.
+pub struct MapOutput(Vec<(usize, Block)>);
 
 pub struct Shuffle {
-    outputs: Vec<DataFrame>,
-    bytes: u64,
-    /// For each partition, the map outputs that have rows for it, and where.
-    blocks: Vec<Vec<(usize, Range<usize>)>>,
-    empty: DataFrame,
+    /// For each partition: its blocks, each with its map task.
+    blocks: Vec<Vec<(usize, Block)>>,
+    maps: usize,
+    fields: Vec<plan::Field>,
+    /// All the rows, if they are broadcast.
+    whole: DataFrame,
 }
 
 /// What one task reads: some partitions, from some map outputs.
@@ -43,11 +41,9 @@ fn partition_count(distribution: &Distribution) -> usize {
 
 impl MapOutput {
     pub fn new(frame: DataFrame, distribution: &Distribution) -> Result<Self> {
-        let (rows, count, bytes) = (frame.height(), partition_count(distribution), series::frame_bytes(&frame));
+        let (rows, count) = (frame.height(), partition_count(distribution));
         let homes = match distribution {
-            _ if rows == 0 || count == 1 => {
-                return Ok(Self { frame, bytes, blocks: Vec::from_iter((rows > 0).then_some((0, 0..rows))) });
-            }
+            _ if rows == 0 || count == 1 => vec![0; rows],
             Distribution::Hash { keys, placed, .. } => homes(&frame, keys, placed, count)?,
             // Tasks start at different partitions, or the first would get every remainder.
             _ => (0..count as u32)
@@ -68,7 +64,13 @@ impl MapOutput {
             order[next[home as usize]] = row as IdxSize;
             next[home as usize] += 1;
         }
-        Ok(Self { frame: frame.take(&IdxCa::from_vec(PlSmallStr::EMPTY, order))?, bytes, blocks })
+        let (mut packer, mut packed) = (Packer::new(&frame)?, Vec::new());
+        for (partition, rows) in blocks {
+            for rows in order[rows].chunks(block::MOST_ROWS) {
+                packed.extend(packer.pack(rows)?.into_iter().map(|block| (partition, block)));
+            }
+        }
+        Ok(Self(packed))
     }
 }
 
@@ -94,73 +96,43 @@ fn homes(
 
 impl Shuffle {
     pub fn new(outputs: Vec<MapOutput>, distribution: &Distribution, fields: &[plan::Field]) -> Result<Self> {
-        let mut shuffle = Self {
-            outputs: Vec::new(),
-            bytes: 0,
-            blocks: vec![Vec::new(); partition_count(distribution)],
-            empty: lower::empty(fields),
-        };
-        for (map, output) in outputs.into_iter().enumerate() {
-            output.blocks.into_iter().for_each(|(partition, rows)| shuffle.blocks[partition].push((map, rows)));
-            shuffle.bytes += output.bytes;
-            shuffle.outputs.push(output.frame);
+        let blocks = (0..partition_count(distribution)).map(|_| Vec::new()).collect();
+        let mut shuffle = Self { blocks, maps: outputs.len(), fields: fields.to_vec(), whole: DataFrame::empty() };
+        for (map, MapOutput(blocks)) in outputs.into_iter().enumerate() {
+            blocks.into_iter().for_each(|(partition, block)| shuffle.blocks[partition].push((map, block)));
         }
         if *distribution == Distribution::Broadcast {
-            shuffle.outputs = vec![shuffle.read(&Portion { partitions: 0..1, maps: 0..shuffle.maps() })?];
+            shuffle.whole = shuffle.read(&Portion { partitions: 0..1, maps: 0..shuffle.maps })?;
         }
         Ok(shuffle)
     }
 
     pub fn bytes(&self) -> u64 {
-        self.bytes
+        self.blocks.iter().flatten().map(|(_, block)| block.bytes).sum()
     }
 
     pub fn maps(&self) -> usize {
-        self.outputs.len()
+        self.maps
     }
 
     /// One for each partition.
     pub fn portions(&self) -> impl Iterator<Item = Portion> {
-        (0..self.blocks.len()).map(|partition| Portion { partitions: partition..partition + 1, maps: 0..self.maps() })
+        (0..self.blocks.len()).map(|partition| Portion { partitions: partition..partition + 1, maps: 0..self.maps })
     }
 
     /// Each task then builds its own hash table of these rows.
     pub fn broadcast(&self) -> DataFrame {
-        self.outputs[0].clone()
+        self.whole.clone()
     }
 
     /// The bytes that each map output has for a partition.
     pub fn block_bytes(&self, partition: usize) -> HashMap<usize, u64> {
-        self.blocks[partition]
-            .iter()
-            .map(|(map, rows)| (*map, series::frame_bytes(&self.outputs[*map].slice(rows.start as i64, rows.len()))))
-            .collect()
+        self.blocks[partition].iter().map(|(map, block)| (*map, block.bytes)).into_grouping_map().sum()
     }
 
     pub fn read(&self, portion: &Portion) -> Result<DataFrame> {
-        let blocks = self.blocks[portion.partitions.clone()]
-            .iter()
-            .flatten()
-            .filter(|(map, _)| portion.maps.contains(map))
-            .collect_vec();
-        if blocks.is_empty() {
-            return Ok(self.empty.clone());
-        }
-        let column = |(index, like): (usize, &Column)| {
-            let mut pieces = blocks.iter().map(|(map, rows)| {
-                self.outputs[*map].columns()[index].as_materialized_series().slice(rows.start as i64, rows.len())
-            });
-            let mut values = pieces.next().unwrap_or_default();
-            pieces.try_for_each(|piece| values.append_owned(piece).map(drop))?;
-            let values = match values.str() {
-                // A string column holds only pointers. A real shuffle moves the bytes, and wide rows must cost that.
-                Ok(texts) => StringChunked::from_iter_options(like.name().clone(), texts.iter()).into_series(),
-                Err(_) => values.rechunk(),
-            };
-            Ok(values.into_column())
-        };
-        Ok(DataFrame::new_infer_height(
-            self.empty.columns().iter().enumerate().map(column).collect::<PolarsResult<_>>()?,
-        )?)
+        let blocks =
+            self.blocks[portion.partitions.clone()].iter().flatten().filter(|(map, _)| portion.maps.contains(map));
+        block::unpack(&blocks.map(|(_, block)| block).collect_vec(), &self.fields)
     }
 }

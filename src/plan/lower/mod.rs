@@ -72,13 +72,6 @@ pub fn evaluate(frame: &DataFrame, expr: &Expr) -> PolarsResult<pl::Series> {
     Ok(if values.len() == frame.height() { values.clone() } else { values.new_from_index(0, frame.height()) })
 }
 
-/// A frame with these columns and no rows.
-pub fn empty(fields: &[Field]) -> DataFrame {
-    DataFrame::empty_with_schema(
-        &fields.iter().map(|field| pl::Field::new(field.label().into(), field.ty.to_polars())).collect(),
-    )
-}
-
 /// Gives a frame's columns, by position, the labels of `fields`.
 pub fn relabeled(mut frame: DataFrame, fields: &[Field]) -> PolarsResult<DataFrame> {
     frame.set_column_names(&fields.iter().map(Field::label).collect_vec())?;
