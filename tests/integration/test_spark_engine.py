@@ -132,3 +132,8 @@ def test_ctrl_c_ends_the_job():
         run.send_signal(signal.SIGINT)
         assert run.wait(60) == 130
     assert not its_processes() and not Path("results").exists()
+
+
+def test_null_keys_that_an_inner_join_drops_are_not_hot():
+    arguments = ["null-heavy", "--scale", 0.001, "--query", "known_events", "--strategy", "salted", "--partitions", 4]
+    assert "no hot key" in skewbench("run", *arguments, "--engine", "spark")["queries"][0]["strategies"][0]["reason"]

@@ -53,6 +53,7 @@ fn naive_sends_a_hot_key_to_one_task() {
 #[test]
 fn each_remedy_rewrites_the_plan_and_lightens_the_largest_task() {
     // The query, the remedy, a mark of it in its SQL, its stages, and a bound on its largest task.
+    // A union's stage also has tasks that scan, and a split has 1,024 rows.
     let cases = [
         ("sum", "salted", "CASE WHEN k = 7 THEN pmod(hash(id), ", 3, 3200),
         ("sum", "salted:salts=4", "pmod(hash(id), 4)", 3, 17_000),
@@ -64,7 +65,7 @@ fn each_remedy_rewrites_the_plan_and_lightens_the_largest_task() {
         ("join", "broadcast", "/*+ BROADCAST(d) */", 2, 0),
         ("join", "hot-split", "UNION ALL", 4, 1024),
         ("join", "adaptive:threshold=100KiB:target=16KiB", "skewJoin.enabled=true", 3, 3200),
-        ("nulls", "null-bypass", "WHERE n IS NULL", 3, 400),
+        ("nulls", "null-bypass", "WHERE n IS NULL", 3, 1024),
         ("nulls", "filter", "WHERE n IS NOT NULL", 3, 400),
         ("report", "pre-aggregate", "SUM(id) AS total\n  FROM facts f\n  GROUP BY k", 4, 1600),
         ("report", "auto", "/*+ BROADCAST(d) */", 3, 300),

@@ -159,8 +159,11 @@ impl Spark {
     /// The plan with Spark left to run it as it likes, but for what would change its answer.
     fn unforced(&self, plan: &Plan) -> Result<Statement> {
         let plan = plan.clone().map(|mut node| {
-            if let Operator::Aggregate(aggregate) = &mut node.operator {
-                aggregate.phase = Phase::Combined;
+            match &mut node.operator {
+                Operator::Aggregate(aggregate) => aggregate.phase = Phase::Combined,
+                // Spark implies these from their join, and a join's input is counted without it.
+                Operator::Filter { implied, .. } => *implied = false,
+                _ => {}
             }
             node
         });
