@@ -14,7 +14,6 @@ from pathlib import Path
 from common import PROJECT, RECORDS, Json, built_ins, load, record_of, skewbench
 
 
-
 def table(header: list[str], rows: Iterable[Iterable[object]]) -> str:
     return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in [header, ["---"] * len(header), *rows])
 
