@@ -112,7 +112,7 @@ def figures() -> dict[str, str]:
     return {
         "headline": (
             f"**Speed**, on {machine['cores']} cores: it generates {min(leads):.1f} to {max(leads):.1f} times as fast as the fastest other tool, and runs the\n"
-            f"main scenario's strategies {walls['spark'] / walls['local']:.0f} times as fast as warm Spark. Where Spark clearly orders two strategies, it\n"
+            f"main scenario's strategies {walls['spark'] / walls['local']:.1f} times as fast as warm Spark. Where Spark clearly orders two strategies, it\n"
             f"agrees on {agreement(compared['pairs'])}."
         ),
         "machine": f"The machine: {machine['cores']} cores of {machine['cpu']}, {machine['system']}. The peers' versions are in `tests/integration/requirements.txt`.",
