@@ -72,7 +72,10 @@ impl Packer {
                 Data::Texts(_) | Data::Coded(..) => {
                     let texts = rows.iter().map(|row| column.text(*row as usize));
                     texts.clone().for_each(|text| buffer.extend((text.len() as u32).to_ne_bytes()));
-                    texts.inspect(|text| bytes += text.len() as u64).for_each(|text| buffer.extend_from_slice(text));
+                    for text in texts {
+                        bytes += text.len() as u64;
+                        buffer.extend_from_slice(text);
+                    }
                 }
             }
         }
