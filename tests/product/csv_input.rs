@@ -41,6 +41,7 @@ fn every_way_of_saving_gives_the_same_rows() {
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),
         clean.replace("\n5,", "\n\n\n5,") + "\n,,,\n",
         format!("Sales by day\n\n{clean}"),
+        format!("Sales by day\n{clean}"),
         format!("Sales by day,,,\n,,,\n{clean}"),
         clean.replace(",\n", ",NA\n"),
         clean.replace(",\n", ",\\N\n"),
@@ -59,11 +60,14 @@ fn every_way_of_saving_gives_the_same_rows() {
 
 #[test]
 fn what_is_ambiguous_is_refused_with_the_option_that_settles_it() {
-    let cases: [(&[u8], &str, &str, u64); 6] = [
+    let cases: [(&[u8], &str, &str, u64); 9] = [
         (b"k,v\nNA,1\nUS,2\n", "--null-value", "--null-value NA", 1),
         (b"k,v\nZo\xeb,1\nAnn,2\n", "--encoding", "--encoding windows-1252", 2),
         (b"k;v\n1,500;1\n2,250;2\n", "--decimal-comma", "--decimal-comma", 2),
         (b"k,v\n1.234,\"1,2\"\n2.500,\"3,7\"\n", "a point may mark", "--decimal-comma=false", 2),
+        (b"k\nnews|local\nsport|golf\nnews|world\n", "may be a title", "--delimiter ,", 3),
+        (b"k\neu|1\nus|2\neu|3\n", "may be a title", "--delimiter ,", 3),
+        (b"Towns\nk,v\nAnn,Oslo\nBo,Rome\n", "may be a title", "--skip-rows 1", 2),
         (b"k,v\na,1\n,\nb,2\n", "--blank-rows", "--blank-rows skip", 2),
         (b"a,1\nb,2\nc,3\n", "--no-header", "--no-header", 3),
     ];

@@ -42,14 +42,14 @@ pub fn open(path: &Path, options: &CsvOptions) -> Result<(Text, Dialect)> {
     }
     let lines = head.split_inclusive(|byte| *byte == b'\n').collect_vec();
     let stated = lines.iter().take(options.skip_rows.unwrap_or(0) as usize).map(|line| line.len()).sum::<usize>();
-    let (dialect, start) = sniff(&head[stated..], options);
+    let (dialect, start) = sniff(&head[stated..], options)?;
     let skipped = dialect.skipped + options.skip_rows.unwrap_or(0);
     let rest = io::Cursor::new(head.split_off(stated + start)).chain(text);
     Ok((Box::new(BufReader::with_capacity(1 << 18, rest)), Dialect { skipped, ..dialect }))
 }
 
 /// The dialect, and the offset of the header.
-fn sniff(head: &[u8], options: &CsvOptions) -> (Dialect, usize) {
+fn sniff(head: &[u8], options: &CsvOptions) -> Result<(Dialect, usize)> {
     let rows = |delimiter| {
         let reader = csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(head);
         reader.into_byte_records().map_while(Result::ok).take(SNIFFED_ROWS).collect_vec()
@@ -69,9 +69,29 @@ fn sniff(head: &[u8], options: &CsvOptions) -> (Dialect, usize) {
         width > 1 && (filled <= 1 || 2 * row.len() <= width || row.as_slice().starts_with(b"sep="))
     };
     let finds_titles = options.skip_rows.is_none() && !options.no_header;
-    let header = rows.iter().find(|row| !(finds_titles && is_title(row))).or(rows.first());
+    let (titles, table) = rows.split_at(rows.iter().position(|row| !(finds_titles && is_title(row))).unwrap_or(0));
+    let header = table.first();
     let start = header.and_then(csv::ByteRecord::position).map_or(0, |position| position.byte() as usize);
     let spaced = header.is_some_and(|row| row.len() > 1 && row.iter().skip(1).all(|name| name.starts_with(b" ")));
     let skipped = head[..start].iter().filter(|byte| **byte == b'\n').count() as u64;
-    (Dialect { delimiter, skipped, spaced }, start)
+    let is_set_apart = skipped > titles.len() as u64 || titles.iter().any(|title| title.len() > 1);
+    if !(titles.is_empty() || is_set_apart || options.delimiter.is_some() || opens_with_names(table)) {
+        refuse!(
+            "its first line may be a title, or the header of one column whose values hold {:?}. \
+             Pass --skip-rows {skipped} for a title, or else a --delimiter that no value holds",
+            char::from(delimiter)
+        );
+    }
+    Ok((Dialect { delimiter, skipped, spaced }, start))
+}
+
+/// Whether some column has a name with no digit over values that have them.
+fn opens_with_names(rows: &[csv::ByteRecord]) -> bool {
+    let Some((header, rows)) = rows.split_first() else { return false };
+    let has_digit = |field: &[u8]| field.iter().any(u8::is_ascii_digit);
+    let has_numbers = |column| {
+        let values = rows.iter().filter_map(|row| row.get(column)).filter(|value| !value.is_empty());
+        values.map(has_digit).all_equal_value() == Ok(true)
+    };
+    header.iter().positions(|name| !has_digit(name)).any(has_numbers)
 }
