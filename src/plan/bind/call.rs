@@ -9,6 +9,9 @@ use crate::data::{Type, Value};
 use crate::error::suggest;
 use crate::plan::{Arithmetic, Call, Comparison, Expr, Fold, Op, cast, coerce, functions};
 
+const TAKE_A_UNIT: &[&str] =
+    &["datediff", "date_diff", "timestampdiff", "timediff", "dateadd", "date_add", "timestampadd"];
+
 /// Whether this is `explode` or, if true, `explode_outer`.
 pub fn generator(node: &ast::Expr) -> Option<bool> {
     let ast::Expr::Function(call) = node else { return None };
@@ -56,6 +59,10 @@ impl Exprs<'_, '_> {
         let (name, list) = (lowercase_name(&call.name), argument_list(call)?);
         let ignores_nulls = list.clauses.iter().any(|clause| clause.to_string() == "IGNORE NULLS")
             || call.null_treatment == Some(ast::NullTreatment::IgnoreNulls);
+        // The unit would be taken for a column.
+        if list.args.len() == 3 && TAKE_A_UNIT.contains(&name.as_str()) {
+            return unsupported(format!("`{name}` with a unit"));
+        }
         let aggregate = self.aggregate(&name, call, list)?;
         if let Some(over) = &call.over {
             let args = if aggregate.is_some() { Vec::new() } else { self.arguments(&list.args)? };
