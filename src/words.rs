@@ -7,6 +7,11 @@ pub fn count(number: u64) -> String {
     number.to_string().as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
 }
 
+/// `~7,000,000`, unless it is exact.
+pub fn estimate(number: u64, is_exact: bool) -> String {
+    format!("{}{}", if is_exact { "" } else { "~" }, count(number))
+}
+
 /// `1 row`, `2 rows`.
 pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })

@@ -42,17 +42,14 @@ fn table(table: &TableDescription) -> String {
     format!("{title}\n{}\n", lines.join("\n"))
 }
 
-pub(super) fn count(Count { count, exact }: Count) -> String {
-    format!("{}{}", if exact { "" } else { "~" }, words::count(count))
-}
-
 fn column(column: &ColumnDescription, rows: u64) -> Vec<String> {
     const MOST_SHOWN: usize = 2;
+    let count = |Count { count, exact }| words::estimate(count, exact);
     let top = |top: &TopValue| {
         format!(
             "{}: {} ({})",
             words::value(&top.value),
-            count(Count { count: top.rows, exact: top.exact }),
+            words::estimate(top.rows, top.exact),
             words::share(top.rows, rows)
         )
     };

@@ -184,10 +184,7 @@ fn one_of<T: Copy + Send + Sync + 'static>(choices: &'static [(&'static str, T)]
 
 /// `10%` or `0.1`.
 fn ratio(text: &str) -> Result<f64, &'static str> {
-    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
-    // A bare `10` is surely meant as 10%, and would let everything through.
-    let is_sound = |ratio: &f64| ratio.is_finite() && *ratio >= 0.0 && (whole > 1.0 || *ratio <= 1.0);
-    number.trim().parse::<f64>().ok().map(|number| number / whole).filter(is_sound).ok_or("write it as 10% or 0.1")
+    crate::scenario::parse_ratio(text).ok_or("write it as 10% or 0.1")
 }
 
 /// Runs the command in this process's arguments.

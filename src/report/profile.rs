@@ -57,10 +57,6 @@ pub fn document(profile: &Profile) -> Document {
     Document { title, verdicts, sections, footer: String::new() }
 }
 
-fn marked(count: u64, is_exact: bool) -> String {
-    format!("{}{}", if is_exact { "" } else { "~" }, words::count(count))
-}
-
 fn bursts(time: &TimeProfile, rows: u64) -> impl Iterator<Item = String> {
     time.bursts.iter().map(move |burst| {
         let key = burst
@@ -90,7 +86,7 @@ fn largest_partition(key: &KeyProfile) -> (usize, String) {
 fn summary(profile: &Profile, key: &KeyProfile) -> Vec<String> {
     vec![
         key.columns.join(", "),
-        marked(key.distinct, key.distinct_exact),
+        words::estimate(key.distinct, key.distinct_exact),
         words::share(key.nulls, profile.rows),
         words::share(key.top.first().map_or(0, |top| top.rows), profile.rows),
         largest_partition(key).1,
@@ -116,7 +112,7 @@ fn section(profile: &Profile, key: &KeyProfile) -> Section {
     let nulls = (key.nulls > 0).then(|| ("NULL".to_owned(), key.nulls, String::new()));
     let row = |(value, rows, partition): (String, u64, String)| {
         let bar = "█".repeat((BAR_WIDTH * (rows as f64 / profile.rows.max(1) as f64).min(1.0)).round() as usize);
-        vec![value, marked(rows, is_exact), words::share(rows, profile.rows), partition, bar]
+        vec![value, words::estimate(rows, is_exact), words::share(rows, profile.rows), partition, bar]
     };
     let rows = top.merge_by(nulls, |key, nulls| key.1 >= nulls.1).map(row);
     let mut blocks = vec![Block::table(&["value", "rows", "share", "partition", ""], rows, 1..4)];
@@ -137,8 +133,8 @@ fn section(profile: &Profile, key: &KeyProfile) -> Section {
     let zipf = key.zipf.map(|exponent| format!(", Zipf exponent {exponent:.2}")).unwrap_or_default();
     let heading = format!(
         "{name}: {} distinct, {} null{zipf}",
-        marked(key.distinct, key.distinct_exact),
-        marked(key.nulls, is_exact)
+        words::estimate(key.distinct, key.distinct_exact),
+        words::estimate(key.nulls, is_exact)
     );
     Section { heading, blocks }
 }

@@ -23,7 +23,7 @@ use node::{Node, distinct_names};
 use params::Params;
 use place::Document;
 pub use place::Place;
-pub use quantity::{Share, parse_bytes};
+pub use quantity::{Share, parse_bytes, parse_ratio};
 pub use schema::json_schema;
 pub use table::{Content, Files, Generated, Stored, Table};
 

@@ -24,9 +24,7 @@ impl Share {
             if let Some(rows) = text.strip_suffix("rows").or(text.strip_suffix("row")) {
                 return rows.trim().replace('_', "").parse().ok().map(Amount::Rows);
             }
-            let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent.trim(), 100.0));
-            let fraction = number.parse::<f64>().ok()? / whole;
-            (0.0..=1.0).contains(&fraction).then_some(Amount::Fraction(fraction))
+            parse_ratio(text).filter(|fraction| *fraction <= 1.0).map(Amount::Fraction)
         })?;
         Ok(Self { amount, place: node.place().clone() })
     }
@@ -43,6 +41,12 @@ impl Share {
     pub fn fraction(&self) -> Option<f64> {
         if let Amount::Fraction(fraction) = self.amount { Some(fraction) } else { None }
     }
+}
+
+/// Reads `5%`, `150%` or `0.05`. A bare number over 1 was surely meant as a percentage, and is not read.
+pub fn parse_ratio(text: &str) -> Option<f64> {
+    let (number, whole, most) = text.strip_suffix('%').map_or((text, 1.0, 1.0), |percent| (percent, 100.0, f64::MAX));
+    number.trim().parse::<f64>().ok().filter(|number| (0.0..=most).contains(number)).map(|number| number / whole)
 }
 
 /// Reads `100MiB`, `1.5GB`, `64m` or a plain number of bytes. A lone letter is a binary unit, as in Spark.
