@@ -81,8 +81,20 @@ pub struct QueryRecord {
     pub counting_seconds: f64,
     /// The key counts at each operator that shuffles.
     pub keys: Vec<KeyRecord>,
+    /// How fast the machine was meanwhile. Absent on Spark.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub yardstick: Option<Yardstick>,
     /// In the order asked for.
     pub strategies: Vec<StrategyRecord>,
+}
+
+/// The time of a fixed piece of work, which was repeated between a query's runs.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Yardstick {
+    /// A tenth of the readings were faster.
+    pub calm_seconds: f64,
+    /// The median.
+    pub usual_seconds: f64,
 }
 
 /// A table that a query read.
@@ -164,6 +176,9 @@ pub struct StrategyRecord {
     pub wall_seconds: Vec<f64>,
     /// Modelled, one for each run.
     pub cluster_seconds: Vec<f64>,
+    /// The share by which the least of those is above the time modelled from each task's least in any run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disturbance: Option<f64>,
     /// Of the run with the median cluster time.
     pub stages: Vec<Stage>,
 }
@@ -227,6 +242,7 @@ impl StrategyRecord {
             planning_seconds: 0.0,
             wall_seconds: Vec::new(),
             cluster_seconds: Vec::new(),
+            disturbance: None,
             stages: Vec::new(),
         }
     }

@@ -3,8 +3,7 @@
 use itertools::{EitherOrBoth, Itertools};
 use serde::Serialize;
 
-use super::median;
-use super::significance::{self, Shift};
+use super::significance::{self, Shift, Timing};
 use crate::error::{Result, refuse};
 use crate::record::{QueryRecord, Record, Status, StrategyRecord};
 use crate::strategy::NAIVE;
@@ -35,9 +34,12 @@ pub struct Change {
     pub strategy: String,
     pub judgement: Judgement,
     pub reason: Option<String>,
+    /// Each is the run's least.
     pub old_seconds: Option<f64>,
     pub new_seconds: Option<f64>,
-    /// New over old, of what was judged.
+    /// New over old, of the yardstick.
+    pub machine_ratio: Option<f64>,
+    /// New over old, once the machine is allowed for.
     pub ratio: Option<f64>,
 }
 
@@ -144,44 +146,47 @@ impl Comparison {
         self.changes.iter().filter(|change| change.judgement == judgement).count()
     }
 
-    fn samples<'a>(&self, strategy: &'a StrategyRecord) -> &'a [f64] {
-        if self.metric == Metric::Wall { &strategy.wall_seconds } else { &strategy.cluster_seconds }
+    fn timing(&self, (query, strategy): Entry) -> Option<Timing> {
+        match self.metric {
+            Metric::Wall => Timing::new(&strategy.wall_seconds, 0.0, query.yardstick),
+            Metric::Cluster => {
+                Timing::new(&strategy.cluster_seconds, strategy.disturbance.unwrap_or(0.0), query.yardstick)
+            }
+        }
     }
 
-    /// The times, or between machines each one's ratio to `naive` in its round.
-    fn judged(&self, (query, strategy): Entry) -> Vec<f64> {
+    /// The time, or between machines its ratio to `naive`.
+    fn judged(&self, entry @ (query, _): Entry) -> Option<Timing> {
         if self.same_machine {
-            return self.samples(strategy).to_vec();
+            return self.timing(entry);
         }
-        let naive = query.strategies.iter().filter(|naive| naive.name == NAIVE).flat_map(|naive| self.samples(naive));
-        self.samples(strategy).iter().zip(naive).map(|(time, naive)| time / naive).collect()
+        let naive = query.strategies.iter().find(|naive| naive.name == NAIVE)?;
+        Some(self.timing(entry)?.per(self.timing((query, naive))?))
     }
 
     fn change(&self, pair: EitherOrBoth<Entry>, on_spark: bool) -> Change {
-        let times = pair.clone().both().map(|(old, new)| (self.judged(old), self.judged(new)));
-        let ratio = times
-            .as_ref()
-            .and_then(|(old, new)| Some(median(new.clone())? / median(old.clone())?))
-            .filter(|ratio| ratio.is_finite());
-        let (old, new) = pair.clone().map_any(|(_, old)| old, |(_, new)| new).left_and_right();
+        let times = pair.clone().both().and_then(|(old, new)| self.judged(old).zip(self.judged(new)));
+        let (old, new) = pair.clone().left_and_right();
+        let [old_seconds, new_seconds] = [old, new].map(|entry| Some(self.timing(entry?)?.least));
+        let [old, new] = [old, new].map(|entry| entry.map(|(_, strategy)| strategy));
         let (query, strategy) = pair.reduce(|_, new| new);
         let (judgement, reason) =
             by_status(old, new).or_else(|| self.by_counts(old?, new?, on_spark)).unwrap_or_else(|| match times {
                 _ if !self.same_machine && strategy.name == NAIVE => {
                     (Judgement::Unchanged, Some("the others are measured by it".into()))
                 }
-                Some((old, new)) if !old.is_empty() && !new.is_empty() => self.by_times(&old, &new),
-                _ => (Judgement::Inconclusive, Some(format!("between machines, it needs `{NAIVE}` in both runs"))),
+                Some((old, new)) => self.by_times(old, new),
+                None => (Judgement::Inconclusive, Some(format!("between machines, it needs `{NAIVE}` in both runs"))),
             });
-        let seconds = |strategy: Option<&StrategyRecord>| median(self.samples(strategy?).iter().copied());
         Change {
             query: query.title(),
             strategy: strategy.name.clone(),
             judgement,
             reason,
-            old_seconds: seconds(old),
-            new_seconds: seconds(new),
-            ratio,
+            old_seconds,
+            new_seconds,
+            machine_ratio: times.and_then(|(old, new)| new.machine_ratio(old)).filter(|ratio| ratio.is_finite()),
+            ratio: times.map(|(old, new)| new.ratio(old)).filter(|ratio| ratio.is_finite()),
         }
     }
 
@@ -205,16 +210,17 @@ impl Comparison {
         reason.map(|reason| (Judgement::Regressed, Some(reason)))
     }
 
-    fn by_times(&self, old: &[f64], new: &[f64]) -> Judged {
+    fn by_times(&self, old: Timing, new: Timing) -> Judged {
         match significance::shift(old, new, self.threshold) {
             Shift::TooFew => (
                 Judgement::Inconclusive,
-                Some(format!("{} and {} samples are too few; use --runs 5 or more", old.len(), new.len())),
+                Some(format!("{} and {} samples are too few; use --runs 5 or more", old.samples, new.samples)),
             ),
             Shift::Slower => (Judgement::Regressed, Some("slower".into())),
-            Shift::Unclear => {
-                (Judgement::Inconclusive, Some("over the threshold, but within the noise; raise --runs".into()))
-            }
+            Shift::Unclear(noise) => (
+                Judgement::Inconclusive,
+                Some(format!("over the threshold, but within the noise of {}", words::percent(noise))),
+            ),
             Shift::Faster => (Judgement::Improved, None),
             Shift::None => (Judgement::Unchanged, None),
         }

@@ -1,71 +1,81 @@
-//! Whether one set of times is really above another: the one-sided Mann–Whitney test, which assumes no
-//! distribution and is not moved by an outlier.
+//! Whether one run was really slower than another. Noise only adds time, so each is known by its least.
 
 use itertools::Itertools;
 
-use super::median;
+use crate::record::Yardstick;
 
-/// The greatest chance of seeing such samples if nothing changed. A comparison tests many strategies.
-const LEVEL: f64 = 0.02;
-/// The exact distribution's table grows with the square of this, so later samples are left out.
-const MOST_SAMPLES: usize = 100;
+const LEAST_SAMPLES: usize = 4;
+/// On an unsteady machine, two runs of one plan differ by up to this even after the yardstick is allowed for.
+const MOST_DRIFT: f64 = 0.15;
+/// Short of that, they differ by less than this many times the yardstick's own unsteadiness.
+const DRIFT_FACTOR: f64 = 3.0;
+
+/// One strategy's time in one run.
+#[derive(Debug, Clone, Copy)]
+pub struct Timing {
+    pub least: f64,
+    /// How far the third fastest sample is above the fastest, as a share.
+    spread: f64,
+    pub samples: usize,
+    yardstick: Option<Yardstick>,
+}
 
 #[derive(Debug, PartialEq)]
 pub enum Shift {
-    /// Not even the clearest difference would be significant.
     TooFew,
     Slower,
-    /// The medians differ by more than the threshold, and chance could explain it.
-    Unclear,
+    /// Over the threshold, and no more than noise of this share could explain.
+    Unclear(f64),
     Faster,
     None,
 }
 
-pub fn shift(old: &[f64], new: &[f64], threshold: f64) -> Shift {
-    let [old, new] = [old, new].map(|times| &times[..times.len().min(MOST_SAMPLES)]);
-    let is_over = |low: &[f64], high: &[f64]| {
-        median(high.iter().copied()) > median(low.iter().map(|time| time * (1.0 + threshold)))
-    };
-    let is_significant = |low: &[f64], high: &[f64]| {
-        let against =
-            low.iter().cartesian_product(high).filter(|(low, high)| *low * (1.0 + threshold) >= **high).count();
-        chance(low.len(), high.len(), against) <= LEVEL
-    };
-    if chance(old.len(), new.len(), 0) > LEVEL {
+impl Timing {
+    pub fn new(samples: &[f64], disturbance: f64, yardstick: Option<Yardstick>) -> Option<Self> {
+        let fastest = samples.iter().copied().k_smallest_by(3, f64::total_cmp).collect_vec();
+        let (first, third) = (fastest.first()?, fastest.last()?);
+        Some(Self {
+            least: first / (1.0 + disturbance),
+            spread: third / first - 1.0,
+            samples: samples.len(),
+            yardstick,
+        })
+    }
+
+    /// As a multiple of another time in its run. That has its own noise, and stands in for the yardstick.
+    pub fn per(self, unit: Self) -> Self {
+        let samples = self.samples.min(unit.samples);
+        Self { least: self.least / unit.least, spread: self.spread + unit.spread, samples, yardstick: None }
+    }
+
+    /// How many times as long the yardstick took as in the earlier run.
+    pub fn machine_ratio(self, old: Self) -> Option<f64> {
+        Some(self.yardstick?.calm_seconds / old.yardstick?.calm_seconds)
+    }
+
+    pub fn ratio(self, old: Self) -> f64 {
+        self.least / old.least / self.machine_ratio(old).unwrap_or(1.0)
+    }
+
+    /// The slowdown, as a share, that would be no surprise if nothing had changed.
+    fn noise(self, old: Self) -> f64 {
+        let Some((now, before)) = self.yardstick.zip(old.yardstick) else { return old.spread + self.spread };
+        let [busy, was_busy] = [now, before].map(|own| own.usual_seconds / own.calm_seconds - 1.0);
+        let unsteadiness = busy.max(was_busy) + (now.calm_seconds / before.calm_seconds - 1.0).abs();
+        // A long task has no calm moment to itself, so it may slow as much as the yardstick usually did.
+        old.spread.max(busy - was_busy).max((DRIFT_FACTOR * unsteadiness).min(MOST_DRIFT))
+    }
+}
+
+pub fn shift(old: Timing, new: Timing, threshold: f64) -> Shift {
+    let (slowdown, gain) = (new.ratio(old) - 1.0, old.ratio(new) - 1.0);
+    if old.samples.min(new.samples) < LEAST_SAMPLES {
         Shift::TooFew
-    } else if is_over(old, new) {
-        if is_significant(old, new) { Shift::Slower } else { Shift::Unclear }
-    } else if is_over(new, old) && is_significant(new, old) {
+    } else if slowdown > threshold {
+        if slowdown > new.noise(old) { Shift::Slower } else { Shift::Unclear(new.noise(old)) }
+    } else if gain > threshold.max(old.noise(new)) {
         Shift::Faster
     } else {
         Shift::None
-    }
-}
-
-/// The chance that, in a random order of two samples of these sizes, at most `pairs` pairs go one way.
-fn chance(left: usize, right: usize, pairs: usize) -> f64 {
-    // The counts are the coefficients of a Gaussian binomial, built a factor at a time.
-    let (mut orders, mut all) = (vec![0.0; pairs + 1], 1.0);
-    orders[0] = 1.0;
-    for factor in 1..=left {
-        (factor..=pairs).for_each(|count| orders[count] += orders[count - factor]);
-        (right + factor..=pairs).rev().for_each(|count| orders[count] -= orders[count - right - factor]);
-        all *= (right + factor) as f64 / factor as f64;
-    }
-    orders.iter().sum::<f64>() / all
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_chance_is_that_of_counting_every_order() {
-        for pairs in 0..=20 {
-            let against =
-                |places: &Vec<usize>| places.iter().enumerate().map(|(nth, place)| place - nth).sum::<usize>();
-            let counted = (0..9).combinations(4).filter(|places| against(places) <= pairs).count();
-            assert!((chance(4, 5, pairs) - counted as f64 / 126.0).abs() < 1e-12, "{pairs}");
-        }
     }
 }

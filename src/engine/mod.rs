@@ -49,8 +49,8 @@ pub struct Reference {
 pub struct RunOptions<'a> {
     /// A user's rewrite may widen types, and may settle ties its own way.
     pub is_rewrite: bool,
-    /// Whether this is the first run, whose time is not kept. Spark checks its answer then, and only then.
-    pub warming_up: bool,
+    /// The first run only warms up. Spark checks its answer then, and only then.
+    pub is_timed: bool,
     pub timeout: Option<Duration>,
     /// Where to save the answer.
     pub keep: Option<&'a Path>,

@@ -5,6 +5,7 @@ use std::time::Instant;
 use itertools::Itertools;
 
 use super::workload::{Candidate, Query, Workload};
+use super::yardstick::Readings;
 use super::{RunOptions, file_name, size};
 use crate::analysis::model;
 use crate::engine::{self, Engine, Mismatch, Sample};
@@ -47,6 +48,7 @@ pub fn query(
         warnings: Vec::new(),
         counting_seconds: 0.0,
         keys: Vec::new(),
+        yardstick: None,
         strategies: Vec::new(),
     };
     let mut trials = query
@@ -72,15 +74,22 @@ pub fn query(
     }
     let (rounds, count) = (options.runs.get() + 1, trials.len());
     progress.begin(&format!("{}: running", query.name), (rounds * count) as u64);
+    let mut readings = Readings::default();
     for round in 0..rounds {
         // Each round starts with another strategy, so that none always follows the same one.
         for turn in 0..count {
-            trials[(round + turn) % count]
-                .attempt(|trial| trial.run(engine, query, round == 0, workload.cluster.slots, options))?;
+            let trial = &mut trials[(round + turn) % count];
+            trial.attempt(|trial| trial.run(engine, query, round == 0, workload.cluster.slots, options))?;
+            // Spark's tasks may run on other machines.
+            if let (Some(seconds), None) = (trial.record.wall_seconds.last(), &options.spark) {
+                readings.take(*seconds, options.workers)?;
+            }
             progress.advance(1);
         }
     }
-    record.strategies = trials.into_iter().map(Trial::finish).collect();
+    record.yardstick = readings.finish();
+    record.strategies = trials.into_iter().map(|trial| trial.finish(workload.cluster.slots)).collect();
+
     Ok(record)
 }
 
@@ -160,7 +169,7 @@ impl Trial<'_> {
         let is_rewrite = matches!(self.candidate, Candidate::Rewrite(..));
         let Sample { wall_seconds, stages, notes, mismatch } = engine.run(
             program,
-            engine::RunOptions { is_rewrite, warming_up, timeout: options.timeout, keep: keep.as_deref() },
+            engine::RunOptions { is_rewrite, is_timed: !warming_up, timeout: options.timeout, keep: keep.as_deref() },
         )?;
         if warming_up {
             self.record.notes.extend(notes);
@@ -184,12 +193,13 @@ impl Trial<'_> {
         Ok(())
     }
 
-    fn finish(mut self) -> StrategyRecord {
+    fn finish(mut self, slots: usize) -> StrategyRecord {
         let times = &self.record.cluster_seconds;
-        if let Some(median) =
-            (0..times.len()).sorted_by(|left, right| times[*left].total_cmp(&times[*right])).nth(times.len() / 2)
-        {
-            self.record.stages = self.runs.swap_remove(median);
+        let order = (0..times.len()).sorted_by(|left, right| times[*left].total_cmp(&times[*right])).collect_vec();
+        if let Some(fastest) = order.first() {
+            let least = model::least_cluster_seconds(&self.runs, slots).filter(|least| *least > 0.0);
+            self.record.disturbance = least.map(|least| times[*fastest] / least - 1.0);
+            self.record.stages = self.runs.swap_remove(order[order.len() / 2]);
         }
         self.record
     }

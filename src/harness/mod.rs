@@ -8,6 +8,7 @@ mod measure;
 mod size;
 mod sweep;
 mod workload;
+mod yardstick;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

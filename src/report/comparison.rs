@@ -15,6 +15,8 @@ pub fn document(comparison: &Comparison) -> Document {
         };
     let row = |change: &Change| {
         let time = |seconds: Option<f64>| seconds.map(words::seconds).unwrap_or_default();
+        let percent =
+            |ratio: Option<f64>| ratio.map(|ratio| format!("{:+.1}%", 100.0 * (ratio - 1.0))).unwrap_or_default();
         let judgement = match change.judgement {
             Judgement::Regressed => "REGRESSED".into(),
             other => format!("{other:?}").to_lowercase(),
@@ -24,20 +26,27 @@ pub fn document(comparison: &Comparison) -> Document {
             change.strategy.clone(),
             time(change.old_seconds),
             time(change.new_seconds),
-            change.ratio.map(|ratio| format!("{:+.1}%", 100.0 * (ratio - 1.0))).unwrap_or_default(),
+            percent(change.machine_ratio),
+            percent(change.ratio),
             [judgement].iter().chain(&change.reason).join(": "),
         ]
     };
     let mut blocks = vec![Block::table(
-        &["query", "strategy", "old", "new", "change", "result"],
+        &["query", "strategy", "old", "new", "machine", "change", "result"],
         comparison.changes.iter().map(row),
-        2..5,
+        2..6,
     )];
+    if comparison.changes.iter().any(|change| change.machine_ratio.is_some()) {
+        blocks.push(Block::Line("Each change allows for how much slower or faster the machine itself ran.".into()));
+    }
     blocks.extend(comparison.notes.iter().cloned().map(Block::Line));
     blocks.push(Block::Verdict(verdict.clone()));
     let metric = format!("{:?}", comparison.metric).to_lowercase();
-    let heading =
-        format!("{}: {metric} time, with a threshold of {}", comparison.scenario, words::percent(comparison.threshold));
+    let heading = format!(
+        "{}: least {metric} time, with a threshold of {}",
+        comparison.scenario,
+        words::percent(comparison.threshold)
+    );
     Document {
         title: format!("skewbench: {verdict}"),
         sections: vec![Section { heading, blocks }],

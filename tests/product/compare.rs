@@ -15,12 +15,16 @@ fn set_times(record: &mut Json, index: usize, factor: f64) {
     strategy(record, index)["cluster_seconds"] = TIMES.map(|time| time * factor).into();
 }
 
-/// Compares a stored record with itself as `change` leaves it.
+fn set_yardstick(record: &mut Json, calm: f64, usual: f64) {
+    record["queries"][0]["yardstick"] = json!({ "calm_seconds": calm, "usual_seconds": usual });
+}
+
+/// Compares a stored record, from a steady machine, with itself as `change` leaves it.
 fn compare(code: i32, options: &str, change: impl FnOnce(&mut Json)) -> String {
     let folder = Folder::new();
-    let mut record: Json =
-        serde_json::from_slice(&std::fs::read(in_project("tests/stored/v1/record.json")).unwrap()).unwrap();
+    let mut record = folder.read_json(&in_project("tests/stored/v1/record.json").to_string_lossy());
     (0..2).for_each(|index| set_times(&mut record, index, 1.0));
+    set_yardstick(&mut record, 1.0, 1.0);
     folder.write("old.json", record.to_string());
     change(&mut record);
     folder.write("new.json", record.to_string());
@@ -36,10 +40,43 @@ fn a_slowdown_must_be_both_significant_and_over_the_threshold() {
     compare(0, "--threshold 40%", |new| set_times(new, 1, 1.3));
     compare(0, "--metric wall", |new| set_times(new, 1, 1.3));
     has(&compare(0, "", |new| set_times(new, 1, 0.5)), "improved");
-    let noisy = |new: &mut Json| strategy(new, 1)["cluster_seconds"] = json!([0.8, 0.9, 1.3, 1.4, 1.5]);
-    has(&compare(0, "", noisy), "inconclusive");
-    compare(1, "--strict", noisy);
+    compare(1, "--threshold 5%", |new| set_times(new, 1, 1.08));
+    compare(0, "--strict", |new| strategy(new, 1)["cluster_seconds"] = json!([1.0, 1.4, 1.5, 1.6, 2.0]));
     has(&compare(0, "", |new| strategy(new, 1)["cluster_seconds"] = json!([9.0])), "too few");
+}
+
+#[test]
+fn what_the_machine_explains_is_no_slowdown() {
+    let slowed = |factor, calm, usual| {
+        move |new: &mut Json| {
+            set_times(new, 0, calm);
+            set_times(new, 1, factor);
+            set_yardstick(new, calm, usual);
+        }
+    };
+    has(&compare(0, "--strict", slowed(1.3, 1.3, 1.3)), "+30.0%");
+    has(&compare(1, "", slowed(1.04, 0.8, 0.8)), "+30.0%  REGRESSED");
+    has(&compare(0, "", slowed(1.13, 1.0, 1.1)), "within the noise of 15.0%");
+    compare(1, "--strict", slowed(1.13, 1.0, 1.1));
+    compare(1, "", slowed(1.2, 1.0, 1.1));
+    has(&compare(0, "", slowed(1.3, 1.0, 1.4)), "within the noise of 40.0%");
+    let disturbed = |new: &mut Json| {
+        set_times(new, 1, 1.3);
+        strategy(new, 1)["disturbance"] = 0.3.into();
+    };
+    compare(0, "--strict", disturbed);
+}
+
+#[test]
+fn with_no_yardstick_the_samples_show_the_noise() {
+    let unmeasured = |times: [f64; 5]| {
+        move |new: &mut Json| {
+            new["queries"][0]["yardstick"] = Json::Null;
+            strategy(new, 1)["cluster_seconds"] = times.into();
+        }
+    };
+    compare(1, "", unmeasured([1.2, 1.21, 1.22, 1.6, 1.7]));
+    has(&compare(0, "", unmeasured([1.2, 1.3, 1.5, 1.6, 1.7])), "within the noise of 27.0%");
 }
 
 #[test]

@@ -36,6 +36,8 @@ fn the_main_scenario_shows_the_promotion_on_one_task() {
     assert_eq!(naive.iter().sum::<u64>(), 200_000);
     assert!(naive[82] >= 140_000 && naive[82] > 100 * naive.iter().sorted().nth(100).unwrap());
     assert_eq!(list(&named(strategies, "salted")["cluster_seconds"]).len(), 2);
+    assert!(named(strategies, "salted")["disturbance"].as_f64() >= Some(0.0));
+    assert!(named(&record["queries"], "daily_sales")["yardstick"]["calm_seconds"].as_f64() > Some(0.0));
 
     let calm =
         folder.json(0, "run burst-merchant --scale 0.02 --runs 1 --set burst=0% --query daily_sales --strategy salted");
@@ -137,6 +139,7 @@ fn bad_input_exits_2_and_writes_nothing() {
         ("SELECT id FROM t GROUP BY k", "neither in GROUP BY"),
         ("SELECT k FROM t WHERE k IN (SELECT id FROM t)", "LEFT SEMI"),
         ("SET spark.sql.session.timeZone=Asia/Tokyo; SELECT k FROM t", "other than UTC"),
+        ("SELECT datediff(DAY, dt, dt) FROM t", "`datediff` with a unit is not supported"),
         ("SELECT k FROM t EXCEPT SELECT id FROM t", "EXCEPT is not supported"),
     ];
     cases.into_iter().for_each(|(sql, cause)| with_query(sql, "").refuses("run s.toml", cause));
@@ -191,7 +194,7 @@ fn task_times_add_up_to_the_time_of_the_one_thread() {
     let folder = Folder::new();
     let script = |runs| {
         format!(
-            "skewbench run burst-merchant --scale 0.1 --threads 1 --query category_report --strategy combined --runs {runs} --out r.json >/dev/null; times"
+            "skewbench run burst-merchant --scale 0.3 --threads 1 --query category_report --strategy combined --runs {runs} --out r.json >/dev/null; times"
         )
     };
     let seconds = |runs| {
@@ -201,11 +204,12 @@ fn task_times_add_up_to_the_time_of_the_one_thread() {
             .map(|(minutes, seconds)| 60.0 * minutes.parse::<f64>().unwrap() + seconds.parse::<f64>().unwrap())
             .sum::<f64>()
     };
-    let (_, few, many) = (seconds(1), seconds(1), seconds(21));
+    let (_, few, many) = (seconds(1), seconds(1), seconds(8));
     let record = folder.read_json("r.json");
     let tasks = list(&record["queries"][0]["strategies"][0]["stages"]).iter().flat_map(|stage| list(&stage["tasks"]));
-    let share = 20.0 * tasks.map(|task| task["seconds"].as_f64().unwrap()).sum::<f64>() / (many - few);
-    assert!((0.7..1.4).contains(&share), "{share}");
+    let share = 7.0 * tasks.map(|task| task["seconds"].as_f64().unwrap()).sum::<f64>() / (many - few);
+    // The rest is retiming and the yardstick.
+    assert!((0.5..1.4).contains(&share), "{share}");
 }
 
 #[test]

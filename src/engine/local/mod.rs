@@ -3,13 +3,13 @@
 mod adaptive;
 mod block;
 mod check;
+mod retime;
 mod shuffle;
 mod stage;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Instant;
 
 use itertools::Itertools;
 use polars::prelude::{DataFrame, Float64Type};
@@ -66,7 +66,8 @@ fn undivided(sources: &HashMap<String, Source>, node: &Plan, random: Stream) -> 
 impl Probe for Local {
     fn summarize(&self, groups: &Plan, by: &Field, top: usize, summed: &[Field]) -> Result<Summary> {
         let program = Program::new(groups.clone(), PROBE_PARTITIONS);
-        let frames = Job::new(&self.sources, self.workers, &program, None).run(&distribute::for_running(&program))?;
+        let frames = Job::new(&self.sources, self.workers, &program, RunOptions::default())
+            .run(&distribute::for_running(&program))?;
         let order = super::greatest_first(groups, by);
         let total = |field: &Field| {
             let part = |frame| {
@@ -105,10 +106,10 @@ impl Engine for Local {
 
     fn run(&self, program: &Program, options: RunOptions) -> Result<Sample> {
         let plan = distribute::for_running(program);
-        let start = Instant::now();
-        let mut job = Job::new(&self.sources, self.workers, program, options.timeout);
+
+        let mut job = Job::new(&self.sources, self.workers, program, options);
         let frames = job.run(&plan)?;
-        let wall_seconds = start.elapsed().as_secs_f64();
+        let wall_seconds = job.elapsed().as_secs_f64();
 
         let expected = self.expected.borrow();
         let expected = expected.as_ref().ok_or_else(super::no_reference)?;

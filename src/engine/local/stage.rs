@@ -7,21 +7,15 @@ use itertools::Itertools;
 use polars::prelude::DataFrame;
 
 use super::shuffle::{MapOutput, Portion, Shuffle};
-use super::{Source, adaptive};
+use super::{Source, adaptive, retime};
 use crate::data::series;
+use crate::engine::RunOptions;
 use crate::error::Result;
 use crate::machine;
 use crate::parallel::Workers;
 use crate::plan::{Distribution, Operator, Plan, Program, lower};
 use crate::random::Stream;
 use crate::record::{Stage, Task};
-
-/// A new thread's first task pays for its stack and heap. A task this brief would be mostly that, so it is run again.
-const BRIEF_SECONDS: f64 = 1e-3;
-
-thread_local! {
-    static IS_WARM: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
-}
 
 /// A node's identity within one plan.
 pub type NodeId = usize;
@@ -44,7 +38,10 @@ pub struct Job<'a> {
     sources: &'a HashMap<String, Source>,
     workers: Workers,
     program: &'a Program,
-    deadline: Option<(Instant, Duration)>,
+    timeout: Option<Duration>,
+    /// Moved on by the time that retiming takes, which is no part of the job.
+    started: Instant,
+    retimes: bool,
     pub stages: Vec<Stage>,
     pub notes: Vec<String>,
 }
@@ -60,13 +57,15 @@ impl<'a> Job<'a> {
         sources: &'a HashMap<String, Source>,
         workers: Workers,
         program: &'a Program,
-        timeout: Option<Duration>,
+        options: RunOptions,
     ) -> Self {
         Self {
             sources,
             workers,
             program,
-            deadline: timeout.map(|timeout| (Instant::now(), timeout)),
+            timeout: options.timeout,
+            started: Instant::now(),
+            retimes: options.is_timed,
             stages: Vec::new(),
             notes: Vec::new(),
         }
@@ -75,16 +74,20 @@ impl<'a> Job<'a> {
     /// The answer, as the last stage's tasks gave it.
     pub fn run(&mut self, plan: &Plan) -> Result<Vec<DataFrame>> {
         let frames = self.stage(plan, Ok)?;
-        self.check_deadline()?;
+        self.check_deadline(self.timeout)?;
         if self.program.adaptive.is_some() && self.notes.is_empty() {
             self.notes.push("did not fire: no join reads two shuffles of its own".into());
         }
         Ok(frames)
     }
 
-    fn check_deadline(&self) -> Result<()> {
-        match self.deadline {
-            Some((start, timeout)) if start.elapsed() > timeout => Err(crate::engine::timed_out(timeout)),
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    fn check_deadline(&self, timeout: Option<Duration>) -> Result<()> {
+        match timeout {
+            Some(timeout) if self.elapsed() > timeout => Err(crate::engine::timed_out(timeout)),
             _ => Ok(()),
         }
     }
@@ -109,20 +112,23 @@ impl<'a> Job<'a> {
         let adapted = self.program.adaptive.and_then(|rule| adaptive::assign(root, &shuffles, rule, &mut self.notes));
         let assignments = adapted.unwrap_or_else(|| self.assign(root, &shuffles));
         let random = Stream::new(0).named("stage").fork(self.stages.len() as u64);
-        let run = |index: usize| -> Result<(Task, T)> {
+        let run = |index: usize, timeout| -> Result<(Task, T)> {
             let start = machine::thread_seconds();
             let (assignment, task) = (&assignments[index], Task { index, ..Task::default() });
-            let mut running = Running { job: self, shuffles: &shuffles, assignment, task };
+            let mut running = Running { job: self, shuffles: &shuffles, assignment, timeout, task };
             let frame = running.rows(root, random.fork(index as u64))?;
             running.task.rows_out = frame.height() as u64;
             let result = finish(frame)?;
             Ok((Task { seconds: machine::thread_seconds() - start, ..running.task }, result))
         };
-        let done = self.workers.map(0..assignments.len(), |index| {
-            let done = run(index)?;
-            if !IS_WARM.replace(true) && done.0.seconds < BRIEF_SECONDS { run(index) } else { Ok(done) }
-        })?;
-        let (tasks, results) = done.into_iter().unzip();
+        let done = self.workers.map(0..assignments.len(), |index| run(index, self.timeout))?;
+        let (mut tasks, results): (Vec<_>, _) = done.into_iter().unzip();
+        if self.retimes {
+            let start = Instant::now();
+            self.workers.map([&mut tasks], |tasks| retime::longest(tasks, |index| Ok(run(index, None)?.0.seconds)))?;
+            self.started += start.elapsed();
+        }
+
         let name =
             Some(nodes.iter().filter_map(|node| node.operator.title()).join(" → ")).filter(|name| !name.is_empty());
         let reads_shuffle = nodes.iter().any(|node| matches!(&node.operator, Operator::Exchange(distribution) if *distribution != Distribution::Broadcast));
@@ -157,12 +163,13 @@ struct Running<'a> {
     job: &'a Job<'a>,
     shuffles: &'a HashMap<NodeId, Shuffle>,
     assignment: &'a Assignment,
+    timeout: Option<Duration>,
     task: Task,
 }
 
 impl Running<'_> {
     fn rows(&mut self, node: &Plan, random: Stream) -> Result<DataFrame> {
-        self.job.check_deadline()?;
+        self.job.check_deadline(self.timeout)?;
         let choice = self.assignment.iter().find(|(chosen, _)| *chosen == id(node)).map(|(_, choice)| choice);
         let read = match (&node.operator, choice) {
             (Operator::Scan(scan), Some(Choice::Nth(split))) => {

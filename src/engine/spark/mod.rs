@@ -260,7 +260,7 @@ impl Engine for Spark {
                 if logged.split_skew { "fired" } else { "did not fire" }
             ));
         }
-        if options.warming_up {
+        if !options.is_timed {
             let expected = self.expected.borrow();
             let expected = expected.as_ref().ok_or_else(super::no_reference)?;
             sample.mismatch = expected.compare(self, &statement, options.is_rewrite, program.spark_defaults)?;
