@@ -4,7 +4,7 @@ PROGRAM := $(abspath $(TARGET)/release/skewbench)
 VENV := $(abspath $(TARGET)/venv)
 PYTHON := PATH="$(VENV)/bin:$(dir $(PROGRAM)):$$PATH" python
 
-.PHONY: build run test test-integration lint bench bench-peers bench-gate results
+.PHONY: build run test test-integration test-install lint bench bench-peers bench-commands bench-gate results
 
 build:
 	cargo build --release --locked
@@ -18,6 +18,9 @@ test:
 # Needs Python 3.11, Java 17, PostgreSQL's server programs, openssl and Chromium.
 test-integration: build $(VENV)/installed
 	$(PYTHON) -m pytest
+
+test-install:
+	tests/install.sh
 
 lint: $(VENV)/installed
 	cargo fmt --check
@@ -33,6 +36,9 @@ bench-peers: build $(VENV)/installed
 	$(PYTHON) benches/peers/generate.py
 	$(PYTHON) benches/peers/profile_keys.py
 	$(PYTHON) benches/peers/engines.py
+
+bench-commands: build $(VENV)/installed
+	$(PYTHON) benches/peers/commands.py
 
 bench-gate: build $(VENV)/installed
 	$(PYTHON) benches/peers/gate.py

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from common import Json, save, skewbench
 
-UNCHANGED = ["zipf-keys", "--scale", 0.2]
+# Brief tasks, and long ones that wait for memory, suffer from different noise.
+UNCHANGED = ["zipf-keys --scale 0.2", "bot-traffic"]
 
 
 def costly(path: Path, columns: int) -> Path:
@@ -34,15 +35,18 @@ def measure(folder: Path) -> Json:
         skewbench("run", *arguments, "--out", folder / f"{name}.json")
         return folder / f"{name}.json"
 
-    unchanged = [judge(old, new) for old, new in itertools.pairwise([run(str(nth), *UNCHANGED) for nth in range(41)])]
+    def unchanged(arguments: str) -> Json:
+        judged = [judge(*pair) for pair in itertools.pairwise([run(str(nth), *arguments.split()) for nth in range(41)])]
+        return {
+            "comparisons": len(judged),
+            "strategies": len(judged[0][1]),
+            "alarms": sum(alarm for alarm, _ in judged),
+        }
+
     before, after = costly(folder / "before.toml", 10), costly(folder / "after.toml", 13)
     slowed = [judge(run("old", before), run("new", after)) for _ in range(20)]
     return {
-        "unchanged": {
-            "comparisons": len(unchanged),
-            "strategies": len(unchanged[0][1]),
-            "alarms": sum(alarm for alarm, _ in unchanged),
-        },
+        "unchanged": {arguments: unchanged(arguments) for arguments in UNCHANGED},
         "slowed": {
             "comparisons": len(slowed),
             "alarms": sum(alarm for alarm, _ in slowed),

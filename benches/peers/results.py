@@ -97,12 +97,21 @@ def engines(figures: Json) -> str:
 
 
 def gate(figures: Json) -> str:
-    unchanged, slowed = figures["unchanged"], figures["slowed"]
-    return (
-        f"By `make bench-gate`: {unchanged['alarms']} false alarms in {unchanged['comparisons']} comparisons of unchanged runs, each of "
-        f"{unchanged['strategies']} strategies.\nA query given 30% more work ran {slowed['median_ratio'] - 1:.0%} slower, "
-        f"and was caught in {slowed['alarms']} of {slowed['comparisons']}."
+    slowed = figures["slowed"]
+    rows = [
+        (f"`{arguments}` unchanged, {own['strategies']} strategies", own["comparisons"], own["alarms"])
+        for arguments, own in figures["unchanged"].items()
+    ]
+    more_work = f"a query given 30% more work, which ran {slowed['median_ratio'] - 1:.0%} slower"
+    return table(["Runs", "Comparisons", "Alarms"], [*rows, (more_work, slowed["comparisons"], slowed["alarms"])])
+
+
+def commands(figures: Json) -> str:
+    rows = (
+        [name, *(f"{own['seconds'] * 1e3:,.0f} ms, {own['peak_mib']:,.0f} MiB" for own in sizes.values())]
+        for name, sizes in figures["commands"].items()
     )
+    return table(["Command", "Tiny", "Usual", "Ten times that"], rows)
 
 
 def figures() -> dict[str, str]:
@@ -122,6 +131,7 @@ def figures() -> dict[str, str]:
             f"One run of each of `burst-merchant`'s strategies takes {walls['local']:.1f} s of wall time on the local engine, and\n"
             f"{walls['spark']:.0f} s on warm Spark with the same files and cores: {walls['spark'] / walls['local']:.1f} times as long. Neither includes the check."
         ),
+        "commands": commands(load("commands")),
         "scenarios": scenarios(),
         "engines": engines(compared),
         "gate": gate(load("gate")),
