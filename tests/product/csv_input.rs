@@ -60,7 +60,7 @@ fn every_way_of_saving_gives_the_same_rows() {
 
 #[test]
 fn what_is_ambiguous_is_refused_with_the_option_that_settles_it() {
-    let cases: [(&[u8], &str, &str, u64); 9] = [
+    let cases: [(&[u8], &str, &str, u64); 10] = [
         (b"k,v\nNA,1\nUS,2\n", "--null-value", "--null-value NA", 1),
         (b"k,v\nZo\xeb,1\nAnn,2\n", "--encoding", "--encoding windows-1252", 2),
         (b"k;v\n1,500;1\n2,250;2\n", "--decimal-comma", "--decimal-comma", 2),
@@ -68,6 +68,7 @@ fn what_is_ambiguous_is_refused_with_the_option_that_settles_it() {
         (b"k\nnews|local\nsport|golf\nnews|world\n", "may be a title", "--delimiter ,", 3),
         (b"k\neu|1\nus|2\neu|3\n", "may be a title", "--delimiter ,", 3),
         (b"Towns\nk,v\nAnn,Oslo\nBo,Rome\n", "may be a title", "--skip-rows 1", 2),
+        (b"Towns\r\nk,v\r\nAnn,Oslo\r\nBo,Rome\r\n", "--skip-rows 1", "--skip-rows 1", 2),
         (b"k,v\na,1\n,\nb,2\n", "--blank-rows", "--blank-rows skip", 2),
         (b"a,1\nb,2\nc,3\n", "--no-header", "--no-header", 3),
     ];
@@ -82,6 +83,8 @@ fn what_is_ambiguous_is_refused_with_the_option_that_settles_it() {
         );
     }
     let folder = Folder::new();
+    folder.write("apart.csv", "Towns\r\n\r\nk,v\r\nAnn,Oslo\r\nBo,Rome\r\n");
+    assert_eq!(folder.json(0, "profile apart.csv --key k")["rows"], 2);
     folder.write("t/cut.csv", "k,v,w\n1,2,3\n4,5,6\n7,8");
     folder.refuses("profile t", "cut.csv: line 4 has 2 fields");
 }

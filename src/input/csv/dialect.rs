@@ -72,6 +72,8 @@ fn sniff(head: &[u8], options: &CsvOptions) -> Result<(Dialect, usize)> {
     let (titles, table) = rows.split_at(rows.iter().position(|row| !(finds_titles && is_title(row))).unwrap_or(0));
     let header = table.first();
     let start = header.and_then(csv::ByteRecord::position).map_or(0, |position| position.byte() as usize);
+    // The reader's position is before any line ends that it passed over.
+    let start = start + head[start..].iter().take_while(|byte| b"\r\n".contains(byte)).count();
     let spaced = header.is_some_and(|row| row.len() > 1 && row.iter().skip(1).all(|name| name.starts_with(b" ")));
     let skipped = head[..start].iter().filter(|byte| **byte == b'\n').count() as u64;
     let is_set_apart = skipped > titles.len() as u64 || titles.iter().any(|title| title.len() > 1);
