@@ -61,6 +61,8 @@ pub struct Finding {
 /// The findings for a query's baseline, the stage with the largest share of its time first.
 pub fn diagnose(query: &QueryRecord) -> Vec<Finding> {
     let Some(baseline) = query.baseline() else { return Vec::new() };
+    // The keys were counted in the plain query, and a remedy sends them to other tasks.
+    let keys = (baseline.name == crate::strategy::NAIVE).then_some(&query.keys[..]);
     let slots = query.cluster.slots;
     let job_seconds = model::cluster_seconds(&baseline.stages, slots);
     let stages = baseline
@@ -69,8 +71,7 @@ pub fn diagnose(query: &QueryRecord) -> Vec<Finding> {
         .sorted_by(|left, right| model::stage_seconds(right, slots).total_cmp(&model::stage_seconds(left, slots)));
     let findings = stages.flat_map(|stage| {
         // A task here can take under a millisecond, where a stall that is nobody's fault looks like a straggler.
-        let straggler =
-            straggler(stage, job_seconds, Some(&query.keys)).filter(|finding| finding.cause != Cause::NotSkew);
+        let straggler = straggler(stage, job_seconds, keys).filter(|finding| finding.cause != Cause::NotSkew);
         straggler.into_iter().chain(out_of_memory(stage, query))
     });
     findings.collect()

@@ -74,6 +74,7 @@ pub fn sentence(query: &QueryRecord, is_skewed: bool) -> String {
     match verdict(query) {
         Verdict::Nothing => "No strategy gave a checked answer.".into(),
         Verdict::Alone(only) if only.name == NAIVE && !is_skewed => "No remedy is needed.".into(),
+        Verdict::Alone(only) if query.strategies.len() == 1 => format!("Only {} was run.", only.name),
         Verdict::Alone(only) => format!("Only {} gave a checked answer, so there is nothing to compare.", only.name),
         Verdict::NoRemedyNeeded if is_skewed => "None of these remedies clearly beats naive.".into(),
         Verdict::NoRemedyNeeded => "No remedy is needed: none clearly beats naive.".into(),
@@ -87,6 +88,31 @@ pub fn sentence(query: &QueryRecord, is_skewed: bool) -> String {
             )
         }
     }
+}
+
+/// Where each strategy that a sweep changes is fastest. Nothing if the data or the slots changed, which no one chooses.
+pub fn best_points<'a>(points: &[&'a QueryRecord]) -> Vec<String> {
+    if !points.iter().map(|point| (&point.tables, point.cluster.slots)).all_equal() {
+        return Vec::new();
+    }
+    let best = |name: &String| {
+        let at = |point: &&'a QueryRecord| {
+            let own = point.strategies.iter().find(|own| own.name == *name && own.status == Status::Ok)?;
+            Some((
+                own.cluster_time()?,
+                point.params.iter().map(|(name, value)| format!("{name}={value}")).join(" "),
+                own,
+            ))
+        };
+        let timed = points.iter().filter_map(at).sorted_by(|left, right| left.0.total_cmp(&right.0)).collect_vec();
+        let is_changed = !timed.iter().map(|(.., own)| &own.sql).all_equal();
+        let ((seconds, point, fastest), others) = timed.split_first().filter(|_| is_changed)?;
+        let close =
+            others.iter().filter(|(.., own)| !beats(fastest, own, LEAST_LEAD)).map(|(_, point, _)| point).join(" and ");
+        let close = if close.is_empty() { close } else { format!("; too close to call against {close}") };
+        Some(format!("{name} is fastest at {point} ({}){close}.", words::seconds(*seconds)))
+    };
+    points.iter().flat_map(|point| &point.strategies).map(|own| &own.name).unique().filter_map(best).collect()
 }
 
 /// Salting looks good against `naive`, but Spark SQL would not have run `naive`.

@@ -155,6 +155,10 @@ impl<'a> Workload<'a> {
         if strategies.map(|strategy| strategy.vary(varied)).filter(|is_used| *is_used).count() == 0 {
             refuse!("--sweep varies `{0}`, which is not being run; add --strategy {0}", varied.remedy);
         }
+        for query in &mut self.queries {
+            let mut names = HashSet::new();
+            query.candidates.retain(|candidate| names.insert(candidate.name().to_owned()));
+        }
         Ok(())
     }
 

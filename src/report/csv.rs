@@ -59,7 +59,7 @@ fn rows(subject: &Subject) -> Vec<Value> {
                     "wall_seconds": strategy.wall_time(),
                     "largest_task_rows": largest,
                     "median_task_rows": median,
-                    "shuffle_bytes": strategy.shuffle_bytes(),
+                    "shuffle_bytes": largest.map(|_| strategy.shuffle_bytes()),
                     "reason": strategy.reason,
                 })
             })

@@ -16,7 +16,10 @@ pub fn document(record: &Record) -> Document {
     let Record { scenario, machine, versions, started, .. } = record;
     let (mut verdicts, mut sections) = (Vec::new(), Vec::new());
     for points in record.queries.chunk_by(|left, right| left.name == right.name) {
-        sections.extend(sweep(&points.iter().collect_vec()));
+        let points = points.iter().collect_vec();
+        let best = verdict::best_points(&points);
+        verdicts.extend(best.iter().map(|best| format!("{}: {best}", points[0].name)));
+        sections.extend(sweep(&points, best));
         for query in points {
             let findings = diagnosis::diagnose(query);
             verdicts.push(headline(query, &findings));
@@ -163,19 +166,16 @@ fn charts(query: &QueryRecord) -> impl Iterator<Item = Block> {
 }
 
 /// All of one query's points at a glance.
-fn sweep(points: &[&QueryRecord]) -> Option<Section> {
+fn sweep(points: &[&QueryRecord], best: Vec<String>) -> Option<Section> {
     let chart = pictures::sweep(points)?;
-    let row = |query: &&QueryRecord| {
-        let timed = query.strategies.iter().filter(|strategy| strategy.status == Status::Ok);
-        let times = timed
-            .filter_map(|strategy| Some(format!("{} {}", strategy.name, words::seconds(strategy.cluster_time()?))));
-        vec![query.params.values().join(" "), times.format(", ").to_string()]
-    };
+    let names = points.iter().flat_map(|query| &query.strategies).map(|own| &own.name).unique();
+    let rows = names.cartesian_product(points).filter_map(|(name, query)| {
+        let own = query.strategies.iter().find(|own| own.name == *name)?;
+        Some([vec![query.params.values().join(" ")], row(query, own)].concat())
+    });
+    let table = Block::table(&[&["value"], &COLUMNS[..]].concat(), rows, 3..COLUMNS.len() + 1);
     Some(Section {
         heading: format!("{}, swept over {}", points[0].name, points[0].params.keys().join(" ")),
-        blocks: vec![
-            Block::table(&["value", "cluster time (modelled)"], points.iter().map(row), 0..1),
-            Block::Chart(chart),
-        ],
+        blocks: [table].into_iter().chain(best.into_iter().map(Block::Verdict)).chain([Block::Chart(chart)]).collect(),
     })
 }

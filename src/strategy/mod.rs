@@ -178,6 +178,7 @@ impl FromStr for Strategy {
 /// One remedy's option, set wherever that remedy is used.
 pub struct Varied {
     pub remedy: &'static str,
+    option: String,
     options: Options,
 }
 
@@ -185,13 +186,23 @@ impl Varied {
     pub fn new(remedy: &str, option: &str, value: &str) -> Result<Self, String> {
         let known = REMEDIES.iter().find(|known| known.name == remedy);
         let known = known.ok_or_else(|| format!("`{remedy}` is not a remedy; {}", suggest(remedy, names().skip(1))))?;
-        Ok(Self { remedy: known.name, options: Options::parse(known, &[&format!("{option}={value}")])? })
+        Ok(Self {
+            remedy: known.name,
+            option: option.into(),
+            options: Options::parse(known, &[&format!("{option}={value}")])?,
+        })
     }
 }
 
 impl Strategy {
-    /// Returns whether it uses that remedy.
+    /// Returns whether it uses that remedy. Its name loses any value of its own for the option.
     pub fn vary(&mut self, varied: &Varied) -> bool {
+        let without_option = |step| {
+            let parts = options::split(step, ':');
+            let is_varied = |part: &&&str| parts[0] == varied.remedy && part.split('=').next() == Some(&varied.option);
+            parts.iter().filter(|part| !is_varied(part)).join(":")
+        };
+        self.name = options::split(&self.name, '+').into_iter().map(without_option).join("+");
         let step = self.steps.iter_mut().find(|(remedy, _)| remedy.name == varied.remedy);
         step.map(|(_, options)| *options = varied.options.clone().or(options.clone())).is_some()
     }
