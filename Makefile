@@ -21,6 +21,8 @@ test-integration: build $(VENV)/installed
 
 test-install:
 	tests/install.sh
+	@# That left an unoptimised program in the target folder.
+	$(MAKE) build
 
 lint: $(VENV)/installed
 	cargo fmt --check

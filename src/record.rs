@@ -174,6 +174,9 @@ pub struct StrategyRecord {
     pub planning_seconds: f64,
     /// Measured, one for each run.
     pub wall_seconds: Vec<f64>,
+    /// The share by which waiting for a core lengthened its tasks, in the run that waited least. Absent on Spark.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<f64>,
     /// Modelled, one for each run.
     pub cluster_seconds: Vec<f64>,
     /// The share by which the least of those is above the time modelled from each task's least in any run.
@@ -241,6 +244,7 @@ impl StrategyRecord {
             sql: None,
             planning_seconds: 0.0,
             wall_seconds: Vec::new(),
+            waiting: None,
             cluster_seconds: Vec::new(),
             disturbance: None,
             stages: Vec::new(),

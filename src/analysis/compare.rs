@@ -3,7 +3,7 @@
 use itertools::{EitherOrBoth, Itertools};
 use serde::Serialize;
 
-use super::significance::{self, Shift, Timing};
+use super::significance::{self, LEAST_SAMPLES, Shift, Timing};
 use crate::error::{Result, refuse};
 use crate::record::{QueryRecord, Record, Status, StrategyRecord};
 use crate::strategy::NAIVE;
@@ -58,11 +58,15 @@ type Judged = (Judgement, Option<String>);
 
 pub fn compare(old: &Record, new: &Record, metric: Metric, threshold: f64) -> Result<Comparison> {
     check_same_data(old, new)?;
-    let machine =
-        |Record { machine, .. }: &Record| (machine.system.clone(), machine.cpu.clone(), machine.cores, machine.threads);
-    let same_machine = machine(old) == machine(new);
-    let notes =
-        (!same_machine).then(|| format!("The machines differ, so each change is of a time's ratio to {NAIVE}."));
+    let machines = [old, new].map(|Record { machine, .. }| {
+        let [cores, threads] = [machine.cores, machine.threads];
+        format!("{threads} threads on {cores} cores of {}, {}", machine.cpu, machine.system)
+    });
+    let same_machine = machines[0] == machines[1];
+    let notes = (!same_machine).then(|| {
+        format!("The machines differ ({}), so each change is of a time's ratio to {NAIVE}.", machines.join("; then "))
+    });
+
     let scenario = new.scenario.name.clone();
     let mut comparison = Comparison {
         version: 1,
@@ -70,7 +74,7 @@ pub fn compare(old: &Record, new: &Record, metric: Metric, threshold: f64) -> Re
         metric,
         threshold,
         same_machine,
-        notes: Vec::from_iter(notes),
+        notes: notes.into_iter().chain(edits(old, new)).collect(),
         changes: Vec::new(),
     };
 
@@ -83,6 +87,27 @@ pub fn compare(old: &Record, new: &Record, metric: Metric, threshold: f64) -> Re
     Ok(comparison)
 }
 
+/// What was changed in each query that both have.
+fn edits(old: &Record, new: &Record) -> Vec<String> {
+    let edit = |new: &QueryRecord| {
+        let old = old.queries.iter().find(|old| old.title() == new.title())?;
+        let rows = |query: &QueryRecord| query.answer_rows.map_or("no".into(), words::count);
+        let found = [
+            (old.sql != new.sql).then(|| "the SQL changed".into()),
+            differs("`partitions`", old.cluster.partitions, new.cluster.partitions),
+            (old.answer_rows != new.answer_rows)
+                .then(|| format!("the answer had {} rows and has {}", rows(old), rows(new))),
+        ];
+        let found = found.into_iter().flatten().join("; ");
+        (!found.is_empty()).then(|| format!("In {}, {found}.", new.title()))
+    };
+    new.queries.iter().filter_map(edit).collect()
+}
+
+fn differs<T: PartialEq + std::fmt::Display>(what: &str, old: T, new: T) -> Option<String> {
+    (old != new).then(|| format!("{what} was {old} and is {new}"))
+}
+
 fn entries(record: &Record) -> indexmap::IndexMap<(String, &str), Entry<'_>> {
     let all = record.queries.iter().flat_map(|query| query.strategies.iter().map(move |strategy| (query, strategy)));
     all.map(|(query, strategy)| ((query.title(), strategy.name.as_str()), (query, strategy))).collect()
@@ -90,10 +115,10 @@ fn entries(record: &Record) -> indexmap::IndexMap<(String, &str), Entry<'_>> {
 
 fn check_same_data(old: &Record, new: &Record) -> Result<()> {
     let (before, after) = (&old.scenario, &new.scenario);
-    let differs = |what: &str, old: String, new: String| (old != new).then(|| format!("{what} was {old} and is {new}"));
+
     let slots = |record: &Record| record.queries.iter().map(|query| query.cluster.slots).sorted().dedup().join(", ");
     if let Some(setting) =
-        differs("the engine", old.engine.clone(), new.engine.clone()).or(differs("`slots`", slots(old), slots(new)))
+        differs("the engine", &old.engine, &new.engine).or(differs("`slots`", slots(old), slots(new)))
     {
         refuse!("these records cannot be compared: {setting}");
     }
@@ -117,14 +142,10 @@ fn check_same_data(old: &Record, new: &Record) -> Result<()> {
     ];
     let mut differences = settings.into_iter().filter_map(|(what, [old, new])| differs(what, old, new)).collect_vec();
     if differences.is_empty() && !changed.is_empty() {
-        differences.extend(
-            before
-                .params
-                .iter()
-                .filter_map(|(name, value)| differs(name, value.clone(), after.params.get(name)?.clone())),
-        );
+        differences
+            .extend(before.params.iter().filter_map(|(name, value)| differs(name, value, after.params.get(name)?)));
         let resized = changed.iter().filter_map(|(name, old, new)| {
-            differs(&format!("`{name}`"), words::counted(old.rows, "row"), words::count(new.rows))
+            differs(&format!("`{name}`"), words::counted(old.rows, "row"), words::counted(new.rows, "row"))
         });
         differences.extend(resized.unique());
         differences.push(format!(
@@ -132,8 +153,7 @@ fn check_same_data(old: &Record, new: &Record) -> Result<()> {
             changed.iter().map(|(name, ..)| name).unique().join(", ")
         ));
     } else if shared.is_empty() && !(old_tables.is_empty() || new_tables.is_empty()) {
-        differences
-            .push(format!("{} and {} have no table, or no point of a sweep, in common", before.name, after.name));
+        differences.push("they have no table, or no point of a sweep, in common".into());
     }
     if !differences.is_empty() {
         refuse!("these records are of different data: {}", words::plain(&differences.join("; ")));
@@ -148,10 +168,8 @@ impl Comparison {
 
     fn timing(&self, (query, strategy): Entry) -> Option<Timing> {
         match self.metric {
-            Metric::Wall => Timing::new(&strategy.wall_seconds, 0.0, query.yardstick),
-            Metric::Cluster => {
-                Timing::new(&strategy.cluster_seconds, strategy.disturbance.unwrap_or(0.0), query.yardstick)
-            }
+            Metric::Wall => Timing::wall(strategy, query.yardstick),
+            Metric::Cluster => Timing::cluster(strategy, query.yardstick),
         }
     }
 
@@ -165,19 +183,15 @@ impl Comparison {
     }
 
     fn change(&self, pair: EitherOrBoth<Entry>, on_spark: bool) -> Change {
-        let times = pair.clone().both().and_then(|(old, new)| self.judged(old).zip(self.judged(new)));
         let (old, new) = pair.clone().left_and_right();
-        let [old_seconds, new_seconds] = [old, new].map(|entry| Some(self.timing(entry?)?.least));
-        let [old, new] = [old, new].map(|entry| entry.map(|(_, strategy)| strategy));
         let (query, strategy) = pair.reduce(|_, new| new);
-        let (judgement, reason) =
-            by_status(old, new).or_else(|| self.by_counts(old?, new?, on_spark)).unwrap_or_else(|| match times {
-                _ if !self.same_machine && strategy.name == NAIVE => {
-                    (Judgement::Unchanged, Some("the others are measured by it".into()))
-                }
-                Some((old, new)) => self.by_times(old, new),
-                None => (Judgement::Inconclusive, Some(format!("between machines, it needs `{NAIVE}` in both runs"))),
-            });
+        let [before, after] = [old, new].map(|entry| entry.map(|(_, strategy)| strategy));
+        let times = old.zip(new).and_then(|(old, new)| self.judged(old).zip(self.judged(new)));
+        let is_edited = old.is_some_and(|(old, _)| old.sql != query.sql);
+        let (judgement, reason) = by_status(before, after)
+            .or_else(|| self.by_counts(before?, after?, on_spark))
+            .unwrap_or_else(|| self.by_times(times, strategy, is_edited));
+        let [old_seconds, new_seconds] = [old, new].map(|entry| Some(self.timing(entry?)?.least));
         Change {
             query: query.title(),
             strategy: strategy.name.clone(),
@@ -210,17 +224,27 @@ impl Comparison {
         reason.map(|reason| (Judgement::Regressed, Some(reason)))
     }
 
-    fn by_times(&self, old: Timing, new: Timing) -> Judged {
+    fn by_times(&self, times: Option<(Timing, Timing)>, strategy: &StrategyRecord, is_edited: bool) -> Judged {
+        let open = |reason: String| (Judgement::Inconclusive, Some(reason));
+        let Some((old, new)) = times else {
+            let of = if self.same_machine { "it".into() } else { format!("it and for `{NAIVE}`") };
+            return open(format!("both runs need times above zero for {of}"));
+        };
         match significance::shift(old, new, self.threshold) {
-            Shift::TooFew => (
-                Judgement::Inconclusive,
-                Some(format!("{} and {} samples are too few; use --runs 5 or more", old.samples, new.samples)),
-            ),
             Shift::Slower => (Judgement::Regressed, Some("slower".into())),
-            Shift::Unclear(noise) => (
-                Judgement::Inconclusive,
-                Some(format!("over the threshold, but within the noise of {}", words::percent(noise))),
-            ),
+            _ if !self.same_machine && is_edited => {
+                open(format!("the SQL changed, so `{NAIVE}` is no measure; run both on one machine"))
+            }
+            _ if !self.same_machine && strategy.name == NAIVE => {
+                (Judgement::Unchanged, Some("the others are measured by it".into()))
+            }
+            Shift::TooFew => open(format!(
+                "{} and {} samples are too few; use --runs {LEAST_SAMPLES} or more",
+                old.samples, new.samples
+            )),
+            Shift::Unclear(noise) => {
+                open(format!("over the threshold, but within the noise of {}", words::percent(noise)))
+            }
             Shift::Faster => (Judgement::Improved, None),
             Shift::None => (Judgement::Unchanged, None),
         }

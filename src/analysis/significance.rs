@@ -2,13 +2,16 @@
 
 use itertools::Itertools;
 
-use crate::record::Yardstick;
+use crate::record::{StrategyRecord, Yardstick};
 
-const LEAST_SAMPLES: usize = 4;
+pub const LEAST_SAMPLES: usize = 4;
 /// On an unsteady machine, two runs of one plan differ by up to this even after the yardstick is allowed for.
 const MOST_DRIFT: f64 = 0.15;
 /// Short of that, they differ by less than this many times the yardstick's own unsteadiness.
 const DRIFT_FACTOR: f64 = 3.0;
+
+/// A run that waits for cores does so between its tasks too, where that is not measured.
+const WAITING_FACTOR: f64 = 2.0;
 
 /// One strategy's time in one run.
 #[derive(Debug, Clone, Copy)]
@@ -16,6 +19,8 @@ pub struct Timing {
     pub least: f64,
     /// How far the third fastest sample is above the fastest, as a share.
     spread: f64,
+    /// The share that waiting for a core may have added.
+    waiting: f64,
     pub samples: usize,
     yardstick: Option<Yardstick>,
 }
@@ -31,21 +36,34 @@ pub enum Shift {
 }
 
 impl Timing {
-    pub fn new(samples: &[f64], disturbance: f64, yardstick: Option<Yardstick>) -> Option<Self> {
+    pub fn cluster(strategy: &StrategyRecord, yardstick: Option<Yardstick>) -> Option<Self> {
+        let disturbance = Some(strategy.disturbance.unwrap_or(0.0)).filter(|share| *share >= 0.0)?;
+        Self::new(&strategy.cluster_seconds, yardstick)
+            .map(|own| Self { least: own.least / (1.0 + disturbance), ..own })
+    }
+
+    pub fn wall(strategy: &StrategyRecord, yardstick: Option<Yardstick>) -> Option<Self> {
+        let waiting = WAITING_FACTOR * strategy.waiting.unwrap_or(0.0);
+        Self::new(&strategy.wall_seconds, yardstick).map(|own| Self { waiting, ..own })
+    }
+
+    /// None unless there are times, and all are above zero.
+    fn new(samples: &[f64], yardstick: Option<Yardstick>) -> Option<Self> {
         let fastest = samples.iter().copied().k_smallest_by(3, f64::total_cmp).collect_vec();
-        let (first, third) = (fastest.first()?, fastest.last()?);
-        Some(Self {
-            least: first / (1.0 + disturbance),
-            spread: third / first - 1.0,
-            samples: samples.len(),
-            yardstick,
-        })
+        let (least, third) = (*fastest.first()?, *fastest.last()?);
+        let is_sound = least > 0.0 && yardstick.is_none_or(|own| own.calm_seconds > 0.0);
+        is_sound.then_some(Self { least, spread: third / least - 1.0, waiting: 0.0, samples: samples.len(), yardstick })
     }
 
     /// As a multiple of another time in its run. That has its own noise, and stands in for the yardstick.
     pub fn per(self, unit: Self) -> Self {
-        let samples = self.samples.min(unit.samples);
-        Self { least: self.least / unit.least, spread: self.spread + unit.spread, samples, yardstick: None }
+        Self {
+            least: self.least / unit.least,
+            spread: self.spread + unit.spread,
+            waiting: self.waiting.max(unit.waiting),
+            samples: self.samples.min(unit.samples),
+            yardstick: None,
+        }
     }
 
     /// How many times as long the yardstick took as in the earlier run.
@@ -59,11 +77,14 @@ impl Timing {
 
     /// The slowdown, as a share, that would be no surprise if nothing had changed.
     fn noise(self, old: Self) -> f64 {
-        let Some((now, before)) = self.yardstick.zip(old.yardstick) else { return old.spread + self.spread };
+        let Some((now, before)) = self.yardstick.zip(old.yardstick) else {
+            return self.waiting.max(old.spread + self.spread);
+        };
         let [busy, was_busy] = [now, before].map(|own| own.usual_seconds / own.calm_seconds - 1.0);
-        let unsteadiness = busy.max(was_busy) + (now.calm_seconds / before.calm_seconds - 1.0).abs();
+        let quickened = before.calm_seconds / now.calm_seconds - 1.0;
+        let drift = (DRIFT_FACTOR * (busy.max(was_busy) + quickened.abs())).min(MOST_DRIFT);
         // A long task has no calm moment to itself, so it may slow as much as the yardstick usually did.
-        old.spread.max(busy - was_busy).max((DRIFT_FACTOR * unsteadiness).min(MOST_DRIFT))
+        [old.spread, drift, busy - was_busy, quickened, self.waiting].into_iter().fold(0.0, f64::max)
     }
 }
 

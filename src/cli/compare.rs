@@ -31,7 +31,7 @@ pub struct Arguments {
 pub fn main(Arguments { old, new, threshold, metric, strict, out }: Arguments, session: &Session) -> Result<Outcome> {
     out.as_deref().map_or(Ok(()), |out| files::check_replaces_only(out, &["md", "markdown"]))?;
     let comparison = compare::compare(&Record::read(old)?, &Record::read(new)?, metric, threshold)?;
-    let document = report::comparison::document(&comparison);
+    let document = report::comparison::document(&comparison, strict);
     session.print(&comparison, || document.terminal())?;
     out.map_or(Ok(()), |out| files::save(&out, report::markdown::page(&[document])))?;
     let fails = comparison.count(Judgement::Regressed) > 0 || (strict && comparison.count(Judgement::Inconclusive) > 0);

@@ -59,6 +59,8 @@ pub struct RunOptions<'a> {
 /// One run of one plan.
 pub struct Sample {
     pub wall_seconds: f64,
+    /// The share by which waiting for a core lengthened the tasks, if that is known.
+    pub waiting: Option<f64>,
     pub stages: Vec<Stage>,
     pub notes: Vec<String>,
     /// Absent if the answer is the reference's.

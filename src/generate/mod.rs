@@ -53,9 +53,9 @@ pub struct Dataset {
     pub(crate) stored: Vec<(String, Arc<input::Table>)>,
     /// The tables that only Spark can read.
     pub(crate) remote: Vec<(String, Stored)>,
-    /// Of the scenario's tables, its seed and its scale.
-    definitions: String,
-    /// Changes with those, and whenever a file that it reads is touched.
+    /// For each table, what is equal for equal rows, on any machine. Existing files are known by their sizes.
+    pub(crate) identities: HashMap<String, String>,
+    /// Changes with any table's definition, the seed and the scale, and whenever a file that it reads is touched.
     pub(crate) fingerprint: String,
 }
 
@@ -63,6 +63,8 @@ pub struct Dataset {
 pub struct Table {
     pub name: String,
     pub spec: Generated,
+    /// The tables that it refers to.
+    parents: Vec<String>,
     /// As the scenario lists them, hidden ones too.
     pub columns: Vec<Arc<Column>>,
     /// The weight of each file, if the scenario says how many there are.
@@ -82,12 +84,25 @@ impl Dataset {
             _ => None,
         });
         let files: Vec<_> = stored.iter().map(|(_, table)| table.stamp()).collect();
-        // Colliding keys are chosen for the scenario's partitions.
-        let partitions = scenario.canonical_tables.contains("collide").then_some(scenario.cluster.partitions);
-        let definitions =
-            digest(&(VALUES_VERSION, scenario.seed, scenario.scale, &scenario.canonical_tables, partitions));
-        let fingerprint = if files.is_empty() { definitions.clone() } else { digest(&(&definitions, files)) };
-        Ok(Self { tables, stored, remote: remote.collect(), definitions, fingerprint })
+        let defined = |canonical: &String| {
+            // Colliding keys are chosen for the scenario's partitions.
+            let partitions = canonical.contains("collide").then_some(scenario.cluster.partitions);
+            digest(&(VALUES_VERSION, scenario.seed, scenario.scale, canonical, partitions))
+        };
+        let definitions = defined(&scenario.canonical_tables);
+        let fingerprint = if files.is_empty() { definitions } else { digest(&(&definitions, files)) };
+
+        let mut identities: HashMap<_, _> =
+            scenario.tables.iter().map(|table| (table.name.text.clone(), defined(&table.canonical))).collect();
+        for (name, table) in &stored {
+            identities.insert(name.clone(), digest(&table.stamp().iter().map(|(_, bytes, _)| *bytes).collect_vec()));
+        }
+        for table in &tables {
+            let lineage =
+                digest(&table.parents.iter().chain([&table.name]).map(|name| &identities[name]).collect_vec());
+            identities.insert(table.name.clone(), lineage);
+        }
+        Ok(Self { tables, stored, remote: remote.collect(), identities, fingerprint })
     }
 
     /// About what a column's text takes, beyond the fixed width of each value.
@@ -96,16 +111,6 @@ impl Dataset {
         let Some(table) = self.tables.iter().find(|known| known.name == table) else { return Ok(stored.unwrap_or(0)) };
         let own = table.columns.iter().filter(|known| known.name == column).cloned().collect_vec();
         Ok(table.row_bytes(&own)?.saturating_mul(table.rows()))
-    }
-
-    /// Equal for equal rows, on any machine. Existing files are known by their sizes.
-    pub fn identity(&self, table: &str) -> String {
-        let stored = self
-            .stored
-            .iter()
-            .find(|(name, _)| name == table)
-            .map(|(_, table)| table.stamp().iter().map(|(_, bytes, _)| *bytes).collect_vec());
-        stored.map_or(self.definitions.clone(), |sizes| digest(&sizes))
     }
 
     /// The tables as queries see them.

@@ -35,7 +35,7 @@ pub fn query(
     let census = Census::new(engine, &query.program.plan);
     let setting = workload.setting(&census);
     let tables = query.program.plan.scans().map(|scan| {
-        (scan.table.clone(), TableRecord { rows: scan.rows, data: workload.dataset.identity(&scan.table) })
+        (scan.table.clone(), TableRecord { rows: scan.rows, data: workload.dataset.identities[&scan.table].clone() })
     });
     let mut record = QueryRecord {
         name: query.name.clone(),
@@ -167,7 +167,7 @@ impl Trial<'_> {
         let file = format!("{}.parquet", file_name(&self.record.name));
         let keep = options.keep.as_ref().filter(|_| warming_up).map(|folder| folder.join(&query.name).join(file));
         let is_rewrite = matches!(self.candidate, Candidate::Rewrite(..));
-        let Sample { wall_seconds, stages, notes, mismatch } = engine.run(
+        let Sample { wall_seconds, waiting, stages, notes, mismatch } = engine.run(
             program,
             engine::RunOptions { is_rewrite, is_timed: !warming_up, timeout: options.timeout, keep: keep.as_deref() },
         )?;
@@ -177,6 +177,7 @@ impl Trial<'_> {
         } else {
             self.record.wall_seconds.push(wall_seconds);
             self.record.cluster_seconds.push(model::cluster_seconds(&stages, slots));
+            self.record.waiting = self.record.waiting.into_iter().chain(waiting).reduce(f64::min);
             self.runs.push(stages);
         }
         let Some(Mismatch { reason, differences, largest_error }) = mismatch else { return Ok(()) };

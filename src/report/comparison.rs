@@ -6,10 +6,13 @@ use super::document::{Block, Document, Section};
 use crate::analysis::compare::{Change, Comparison, Judgement};
 use crate::words;
 
-pub fn document(comparison: &Comparison) -> Document {
+pub fn document(comparison: &Comparison, is_strict: bool) -> Document {
     let verdict =
         match [Judgement::Regressed, Judgement::Inconclusive].map(|judgement| comparison.count(judgement) as u64) {
             [0, 0] => "No regression.".into(),
+            [0, open] if is_strict => {
+                format!("{} inconclusive, which fails under --strict.", words::counted(open, "result"))
+            }
             [0, open] => format!("No regression found, but {} inconclusive.", words::counted(open, "result")),
             [regressed, _] => format!("{}.", words::counted(regressed, "regression")),
         };
@@ -37,7 +40,9 @@ pub fn document(comparison: &Comparison) -> Document {
         2..6,
     )];
     if comparison.changes.iter().any(|change| change.machine_ratio.is_some()) {
-        blocks.push(Block::Line("Each change allows for how much slower or faster the machine itself ran.".into()));
+        blocks.push(Block::Line(
+            "The machine column is how much slower (+) the machine itself ran, and change is what is left.".into(),
+        ));
     }
     blocks.extend(comparison.notes.iter().cloned().map(Block::Line));
     blocks.push(Block::Verdict(verdict.clone()));

@@ -21,6 +21,8 @@ pub(super) const STORED_KEYS: &[&str] =
 #[derive(Debug, Clone)]
 pub struct Table {
     pub name: Literal,
+    /// Its definition as resolved, whatever its layout and comments.
+    pub canonical: String,
     pub content: Content,
 }
 
@@ -88,7 +90,7 @@ impl Table {
                 .place
                 .error(problem, "a table has either `rows` and `columns`, or a `path` to existing files"));
         }
-        Ok(Self { name: name.clone(), content })
+        Ok(Self { name: name.clone(), canonical: node.to_string(), content })
     }
 }
 

@@ -13,6 +13,7 @@ fn strategy(record: &mut Json, index: usize) -> &mut Json {
 
 fn set_times(record: &mut Json, index: usize, factor: f64) {
     strategy(record, index)["cluster_seconds"] = TIMES.map(|time| time * factor).into();
+    strategy(record, index)["disturbance"] = 0.into();
 }
 
 fn set_yardstick(record: &mut Json, calm: f64, usual: f64) {
@@ -24,6 +25,7 @@ fn compare(code: i32, options: &str, change: impl FnOnce(&mut Json)) -> String {
     let folder = Folder::new();
     let mut record = folder.read_json(&in_project("tests/stored/v1/record.json").to_string_lossy());
     (0..2).for_each(|index| set_times(&mut record, index, 1.0));
+    strategy(&mut record, 1)["wall_seconds"] = TIMES.into();
     set_yardstick(&mut record, 1.0, 1.0);
     folder.write("old.json", record.to_string());
     change(&mut record);
@@ -68,6 +70,30 @@ fn what_the_machine_explains_is_no_slowdown() {
 }
 
 #[test]
+fn waiting_for_a_core_is_no_slowdown_in_wall_time() {
+    let waited = |share: f64| {
+        move |new: &mut Json| {
+            strategy(new, 1)["wall_seconds"] = TIMES.map(|time| time * 1.8).into();
+            strategy(new, 1)["waiting"] = share.into();
+        }
+    };
+    compare(1, "--metric wall", waited(0.01));
+    has(&compare(0, "--metric wall", waited(0.7)), "within the noise of 140.0%");
+}
+
+#[test]
+fn times_that_cannot_be_are_inconclusive() {
+    let edits: [fn(&mut Json); 5] = [
+        |new| strategy(new, 1)["cluster_seconds"][0] = 0.into(),
+        |new| strategy(new, 1)["cluster_seconds"][0] = (-1).into(),
+        |new| strategy(new, 1)["cluster_seconds"] = json!([]),
+        |new| strategy(new, 1)["disturbance"] = (-2).into(),
+        |new| set_yardstick(new, 0.0, 1.0),
+    ];
+    edits.into_iter().for_each(|edit| has(&compare(1, "--strict", edit), "need times above zero"));
+}
+
+#[test]
 fn with_no_yardstick_the_samples_show_the_noise() {
     let unmeasured = |times: [f64; 5]| {
         move |new: &mut Json| {
@@ -108,6 +134,12 @@ fn another_machine_is_judged_by_ratios_to_naive() {
     };
     has(&compare(0, "--strict", elsewhere([3.0, 3.0])), "ratio to naive");
     has(&compare(1, "", elsewhere([0.5, 0.75])), "+50.0%");
+    let edited = compare(1, "--strict", |new| {
+        elsewhere([40.0, 4.0])(new);
+        new["queries"][0]["sql"] = "SELECT 1".into();
+    });
+    has(&edited, "the SQL changed, so `naive` is no measure");
+    assert!(!edited.contains("improved"), "{edited}");
 }
 
 #[test]
@@ -137,4 +169,21 @@ fn other_data_is_refused_and_other_sql_is_not() {
         .map(String::from)
         .collect_vec();
     has(&rows[0], "REGRESSED: the shuffle grew");
+}
+
+#[test]
+fn a_table_is_the_same_until_it_or_its_parent_changes() {
+    let folder = Folder::new();
+    let run = |name: &str, keys: &str, more: &str| {
+        let parents = format!("tables.parents = {{ rows = 50, columns.id.sequence.step = {keys} }}");
+        let children = "tables.children = { rows = 900, columns.id.ref = 'parents.id' }";
+        folder.write("s.toml", format!("version = 1\n{parents}\n{children}\n{more}"));
+        folder.ok(&format!("run s.toml --runs 1 --strategy naive --out {name}.json"));
+    };
+    let query = "queries.q.sql = 'SELECT id FROM children LIMIT 7'";
+    run("old", "1", query);
+    run("new", "1", &format!("tables.more = {{ rows = 5, columns.k.constant = 1 }}\n{}", query.replace('7', "3")));
+    has(&folder.ok("compare old.json new.json"), "In q, the SQL changed; the answer had 7 rows and has 3.");
+    run("new", "2", query);
+    folder.refuses("compare old.json new.json", "different data: the tables' definitions or files differ (children)");
 }

@@ -36,7 +36,7 @@ fn the_main_scenario_shows_the_promotion_on_one_task() {
     assert_eq!(naive.iter().sum::<u64>(), 200_000);
     assert!(naive[82] >= 140_000 && naive[82] > 100 * naive.iter().sorted().nth(100).unwrap());
     assert_eq!(list(&named(strategies, "salted")["cluster_seconds"]).len(), 2);
-    assert!(named(strategies, "salted")["disturbance"].as_f64() >= Some(0.0));
+    assert!(["disturbance", "waiting"].iter().all(|share| named(strategies, "salted")[share].as_f64() >= Some(0.0)));
     assert!(named(&record["queries"], "daily_sales")["yardstick"]["calm_seconds"].as_f64() > Some(0.0));
 
     let calm =
@@ -185,7 +185,22 @@ fn a_sweep_has_an_entry_for_each_point() {
     has(text(&named(&sweep("salted.salts=2,9")[1]["strategies"], "salted")["sql"]), ", 9)");
     assert_eq!(loads(&sweep("partitions=3,5")[1]["strategies"][0]["stages"][1]).len(), 5);
     assert_eq!(sweep("scale=0.001,0.003")[1]["tables"]["requests"]["rows"], 15_000);
+
     folder.refuses("run bot-traffic --sweep crawler=20%,200%", "a share from 0% to 100%");
+}
+
+#[test]
+fn a_sweep_of_an_option_names_the_best_value() {
+    let folder = Folder::new();
+    let arguments = "--query bytes_per_client --strategy salted:salts=8 --sweep salted.salts=2,16,64";
+    let mut record = folder.json(0, &format!("run bot-traffic --scale 0.002 --runs 1 {arguments}"));
+    for (point, seconds) in [9.0, 2.1, 2.0].into_iter().enumerate() {
+        record["queries"][point]["strategies"][0]["cluster_seconds"][0] = seconds.into();
+    }
+    folder.write("r.json", record.to_string());
+    folder.ok("report r.json --out r.html");
+    let best = "salted is fastest at salted.salts=64 (2.00 s); too close to call against salted.salts=16.";
+    has(&folder.read("r.html"), best);
 }
 
 #[test]

@@ -117,7 +117,7 @@ impl Engine for Local {
         if let Some(path) = options.keep {
             super::save(in_final_order(&program.plan, frames)?, path)?;
         }
-        Ok(Sample { wall_seconds, stages: job.stages, notes: job.notes, mismatch })
+        Ok(Sample { wall_seconds, waiting: Some(job.waiting()), stages: job.stages, notes: job.notes, mismatch })
     }
 }
 

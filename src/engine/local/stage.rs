@@ -42,6 +42,9 @@ pub struct Job<'a> {
     /// Moved on by the time that retiming takes, which is no part of the job.
     started: Instant,
     retimes: bool,
+    /// Both are totals over the tasks, before retiming.
+    clock_seconds: f64,
+    processor_seconds: f64,
     pub stages: Vec<Stage>,
     pub notes: Vec<String>,
 }
@@ -66,6 +69,8 @@ impl<'a> Job<'a> {
             timeout: options.timeout,
             started: Instant::now(),
             retimes: options.is_timed,
+            clock_seconds: 0.0,
+            processor_seconds: 0.0,
             stages: Vec::new(),
             notes: Vec::new(),
         }
@@ -74,7 +79,7 @@ impl<'a> Job<'a> {
     /// The answer, as the last stage's tasks gave it.
     pub fn run(&mut self, plan: &Plan) -> Result<Vec<DataFrame>> {
         let frames = self.stage(plan, Ok)?;
-        self.check_deadline(self.timeout)?;
+        self.check_deadline()?;
         if self.program.adaptive.is_some() && self.notes.is_empty() {
             self.notes.push("did not fire: no join reads two shuffles of its own".into());
         }
@@ -85,8 +90,13 @@ impl<'a> Job<'a> {
         self.started.elapsed()
     }
 
-    fn check_deadline(&self, timeout: Option<Duration>) -> Result<()> {
-        match timeout {
+    /// How much longer the tasks took by the clock than on a processor, as a share.
+    pub fn waiting(&self) -> f64 {
+        (self.clock_seconds / self.processor_seconds - 1.0).max(0.0)
+    }
+
+    fn check_deadline(&self) -> Result<()> {
+        match self.timeout {
             Some(timeout) if self.elapsed() > timeout => Err(crate::engine::timed_out(timeout)),
             _ => Ok(()),
         }
@@ -112,22 +122,28 @@ impl<'a> Job<'a> {
         let adapted = self.program.adaptive.and_then(|rule| adaptive::assign(root, &shuffles, rule, &mut self.notes));
         let assignments = adapted.unwrap_or_else(|| self.assign(root, &shuffles));
         let random = Stream::new(0).named("stage").fork(self.stages.len() as u64);
-        let run = |index: usize, timeout| -> Result<(Task, T)> {
+        let run = |index: usize| -> Result<(Task, T)> {
             let start = machine::thread_seconds();
             let (assignment, task) = (&assignments[index], Task { index, ..Task::default() });
-            let mut running = Running { job: self, shuffles: &shuffles, assignment, timeout, task };
+            let mut running = Running { job: self, shuffles: &shuffles, assignment, task };
             let frame = running.rows(root, random.fork(index as u64))?;
             running.task.rows_out = frame.height() as u64;
             let result = finish(frame)?;
             Ok((Task { seconds: machine::thread_seconds() - start, ..running.task }, result))
         };
-        let done = self.workers.map(0..assignments.len(), |index| run(index, self.timeout))?;
-        let (mut tasks, results): (Vec<_>, _) = done.into_iter().unzip();
+        let done = self.workers.map(0..assignments.len(), |index| {
+            let start = Instant::now();
+            run(index).map(|(task, result)| (task, result, start.elapsed().as_secs_f64()))
+        })?;
+        let (mut tasks, results, clock): (Vec<Task>, Vec<_>, Vec<_>) = done.into_iter().multiunzip();
+        let processor_seconds: f64 = tasks.iter().map(|task| task.seconds).sum();
         if self.retimes {
             let start = Instant::now();
-            self.workers.map([&mut tasks], |tasks| retime::longest(tasks, |index| Ok(run(index, None)?.0.seconds)))?;
+            self.workers.map([&mut tasks], |tasks| retime::longest(tasks, |index| Ok(run(index)?.0.seconds)))?;
             self.started += start.elapsed();
         }
+        self.clock_seconds += clock.iter().sum::<f64>();
+        self.processor_seconds += processor_seconds;
 
         let name =
             Some(nodes.iter().filter_map(|node| node.operator.title()).join(" → ")).filter(|name| !name.is_empty());
@@ -163,13 +179,12 @@ struct Running<'a> {
     job: &'a Job<'a>,
     shuffles: &'a HashMap<NodeId, Shuffle>,
     assignment: &'a Assignment,
-    timeout: Option<Duration>,
     task: Task,
 }
 
 impl Running<'_> {
     fn rows(&mut self, node: &Plan, random: Stream) -> Result<DataFrame> {
-        self.job.check_deadline(self.timeout)?;
+        self.job.check_deadline()?;
         let choice = self.assignment.iter().find(|(chosen, _)| *chosen == id(node)).map(|(_, choice)| choice);
         let read = match (&node.operator, choice) {
             (Operator::Scan(scan), Some(Choice::Nth(split))) => {

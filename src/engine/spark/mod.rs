@@ -250,6 +250,7 @@ impl Engine for Spark {
         let logged = self.events.borrow_mut().take()?;
         let mut sample = Sample {
             wall_seconds,
+            waiting: None,
             stages: logged.stages.into_values().map(|stage| stage.measured()).collect(),
             notes: Vec::new(),
             mismatch: None,

@@ -79,6 +79,11 @@ pub fn tables(scenario: &Scenario, workers: Workers) -> Result<(Vec<Table>, Stor
         let table = Table {
             name: scenario.tables[index].name.text.clone(),
             spec: spec.clone(),
+            parents: builder
+                .parents(index)?
+                .into_iter()
+                .map(|(parent, _)| scenario.tables[parent].name.text.clone())
+                .collect(),
             columns,
             file_weights: file_weights(spec)?,
         };
@@ -191,30 +196,41 @@ impl<'a> Builder<'a> {
         self.find_column(table, column, &reference.place)
     }
 
+    /// The other tables that it refers to, each with a `ref` that does.
+    fn parents(&self, table: usize) -> Result<Vec<(usize, &'a Literal)>> {
+        let specs = self.generated(table).into_iter();
+        let definitions =
+            specs.flat_map(|spec| spec.columns.iter().chain(spec.bursts.iter().flat_map(|burst| &burst.set)));
+        let references = definitions.filter_map(|(_, definition)| match &definition.source {
+            crate::scenario::Source::Ref(reference) => Some(reference),
+            _ => None,
+        });
+        let parents = references.map(|reference| Ok((self.resolve(reference)?.0, reference)));
+        parents.filter_ok(|(parent, _)| *parent != table).collect()
+    }
+
     fn parents_first(&self, table: usize, path: &mut Vec<usize>, order: &mut Vec<usize>) -> Result<()> {
-        let Some(spec) = self.generated(table).filter(|_| !order.contains(&table)) else { return Ok(()) };
+        if self.generated(table).is_none() || order.contains(&table) {
+            return Ok(());
+        }
         path.push(table);
-        for (_, definition) in spec.columns.iter().chain(spec.bursts.iter().flat_map(|burst| &burst.set)) {
-            let crate::scenario::Source::Ref(reference) = &definition.source else { continue };
-            let (parent, _) = self.resolve(reference)?;
-            if parent != table {
-                let cycle = path
-                    .iter()
-                    .skip_while(|earlier| **earlier != parent)
-                    .chain([&parent])
-                    .map(|table| &self.scenario.tables[*table].name.text);
-                reference.place.ensure(
-                    !path.contains(&parent),
-                    format!("these tables refer to each other: {}", cycle.format(" → ")),
-                    "remove one `ref`",
-                )?;
-                reference.place.ensure(
-                    path.len() < MAX_CHAIN,
-                    format!("a chain of tables may be {MAX_CHAIN} long"),
-                    "shorten it",
-                )?;
-                self.parents_first(parent, path, order)?;
-            }
+        for (parent, reference) in self.parents(table)? {
+            let cycle = path
+                .iter()
+                .skip_while(|earlier| **earlier != parent)
+                .chain([&parent])
+                .map(|table| &self.scenario.tables[*table].name.text);
+            reference.place.ensure(
+                !path.contains(&parent),
+                format!("these tables refer to each other: {}", cycle.format(" → ")),
+                "remove one `ref`",
+            )?;
+            reference.place.ensure(
+                path.len() < MAX_CHAIN,
+                format!("a chain of tables may be {MAX_CHAIN} long"),
+                "shorten it",
+            )?;
+            self.parents_first(parent, path, order)?;
         }
         path.pop();
         order.push(table);
