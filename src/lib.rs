@@ -52,7 +52,7 @@ mod words;
 
 pub use engine::spark::SparkOptions;
 pub use error::{Error, Result};
-pub use harness::{RunOptions, Script, Sweep, run, sql};
+pub use harness::{RunOptions, Script, Sweep, run, run_with_base, sql};
 pub use output::{
     Compression, FileEntry, Format, GenerateOptions, LoadOptions, Loaded, Manifest, Shard, TableEntry, generate, load,
 };

@@ -3,58 +3,63 @@
 The slowdown is real work: the query computes 13 columns of equal cost in place of 10, and shuffles nothing.
 """
 
+import contextlib
 import itertools
 import statistics
 import tempfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from common import Json, save, skewbench
 
-# Brief tasks, and long ones that wait for memory, suffer from different noise.
-UNCHANGED = ["zipf-keys --scale 0.2", "bot-traffic"]
+# The second has strategies that mostly wait for memory, which the yardstick follows least well.
+UNCHANGED = ["zipf-keys --scale 0.2", "burst-merchant --scale 0.01"]
+Pair = tuple[str, str]
 
 
-def costly(path: Path, columns: int) -> Path:
+def costly(columns: int) -> str:
     items = ", ".join(f"length(regexp_replace(line, '[a-m{index}]', '')) AS c{index}" for index in range(columns))
     table = "tables.log = { rows = 100_000, columns.line.text.bytes = [20, 40] }"
-    path.write_text(
-        f"version = 1\n{table}\nqueries.q = {{ strategies = ['naive'], sql = \"SELECT {items} FROM log\" }}"
-    )
-    return path
+    query = f"queries.q = {{ strategies = ['naive'], sql = \"SELECT {items} FROM log\" }}"
+    Path(f"{columns}.toml").write_text(f"version = 1\n{table}\n{query}")
+    return f"{columns}.toml"
 
 
-def judge(old: Path, new: Path) -> tuple[bool, list[float]]:
-    changes = skewbench("compare", old, new)["changes"]
-    return any(change["judgement"] == "regressed" for change in changes), [
-        change["ratio"] for change in changes if change["ratio"]
-    ]
+def run(arguments: str, out: str) -> str:
+    skewbench("run", *arguments.split(), "--out", out)
+    return out
 
 
-def measure(folder: Path) -> Json:
-    def run(name: str, *arguments: object) -> Path:
-        skewbench("run", *arguments, "--out", folder / f"{name}.json")
-        return folder / f"{name}.json"
+def in_turns(old: str, new: str, count: int) -> Iterator[Pair]:
+    for _ in range(count):
+        yield "old.json", run(f"{new} --base {old.split()[0]} --base-out old.json", "new.json")
 
-    def unchanged(arguments: str) -> Json:
-        judged = [judge(*pair) for pair in itertools.pairwise([run(str(nth), *arguments.split()) for nth in range(41)])]
-        return {
-            "comparisons": len(judged),
-            "strategies": len(judged[0][1]),
-            "alarms": sum(alarm for alarm, _ in judged),
-        }
 
-    before, after = costly(folder / "before.toml", 10), costly(folder / "after.toml", 13)
-    slowed = [judge(run("old", before), run("new", after)) for _ in range(20)]
+def apart(old: str, new: str, count: int) -> Iterator[Pair]:
+    if old == new:
+        return itertools.pairwise(run(new, f"{nth}.json") for nth in range(count + 1))
+    return ((run(old, "old.json"), run(new, "new.json")) for _ in range(count))
+
+
+def judge(pairs: Iterable[Pair]) -> Json:
+    compared = [skewbench("compare", *pair)["changes"] for pair in pairs]
+    ratios = [change["ratio"] for changes in compared for change in changes if change["ratio"]]
     return {
-        "unchanged": {arguments: unchanged(arguments) for arguments in UNCHANGED},
-        "slowed": {
-            "comparisons": len(slowed),
-            "alarms": sum(alarm for alarm, _ in slowed),
-            "median_ratio": statistics.median(ratios[0] for _, ratios in slowed),
-        },
+        "comparisons": len(compared),
+        "strategies": len(ratios) // len(compared),
+        "alarms": sum(any(change["judgement"] == "regressed" for change in changes) for changes in compared),
+        "ratios": dict(
+            zip(("least", "median", "greatest"), (min(ratios), statistics.median(ratios), max(ratios)), strict=True)
+        ),
     }
 
 
+def measure() -> Json:
+    cases = {f"`{arguments}`, unchanged": (arguments, arguments, 40) for arguments in UNCHANGED}
+    cases["a query given 30% more work"] = (costly(10), costly(13), 20)
+    return {name: {way.__name__: judge(way(*case)) for way in (in_turns, apart)} for name, case in cases.items()}
+
+
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        save("gate", measure(Path(name)))
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        save("gate", {"cases": measure()})

@@ -97,13 +97,11 @@ def engines(figures: Json) -> str:
 
 
 def gate(figures: Json) -> str:
-    slowed = figures["slowed"]
-    rows = [
-        (f"`{arguments}` unchanged, {own['strategies']} strategies", own["comparisons"], own["alarms"])
-        for arguments, own in figures["unchanged"].items()
-    ]
-    more_work = f"a query given 30% more work, which ran {slowed['median_ratio'] - 1:.0%} slower"
-    return table(["Runs", "Comparisons", "Alarms"], [*rows, (more_work, slowed["comparisons"], slowed["alarms"])])
+    rows = (
+        [name, ways["apart"]["strategies"], *(f"{own['alarms']} of {own['comparisons']}" for own in ways.values())]
+        for name, ways in figures["cases"].items()
+    )
+    return table(["Runs", "Strategies", "Alarms, in turns", "Alarms, one run after another"], rows)
 
 
 def commands(figures: Json) -> str:

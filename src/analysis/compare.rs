@@ -187,7 +187,7 @@ impl Comparison {
         let (query, strategy) = pair.reduce(|_, new| new);
         let [before, after] = [old, new].map(|entry| entry.map(|(_, strategy)| strategy));
         let times = old.zip(new).and_then(|(old, new)| self.judged(old).zip(self.judged(new)));
-        let is_edited = old.is_some_and(|(old, _)| old.sql != query.sql);
+        let is_edited = old.is_some_and(|(old, _)| (&old.sql, old.cluster) != (&query.sql, query.cluster));
         let (judgement, reason) = by_status(before, after)
             .or_else(|| self.by_counts(before?, after?, on_spark))
             .unwrap_or_else(|| self.by_times(times, strategy, is_edited));
@@ -233,7 +233,7 @@ impl Comparison {
         match significance::shift(old, new, self.threshold) {
             Shift::Slower => (Judgement::Regressed, Some("slower".into())),
             _ if !self.same_machine && is_edited => {
-                open(format!("the SQL changed, so `{NAIVE}` is no measure; run both on one machine"))
+                open(format!("the query changed, so `{NAIVE}` is no measure; run both on one machine"))
             }
             _ if !self.same_machine && strategy.name == NAIVE => {
                 (Judgement::Unchanged, Some("the others are measured by it".into()))

@@ -19,6 +19,8 @@ pub struct Timing {
     pub least: f64,
     /// How far the third fastest sample is above the fastest, as a share.
     spread: f64,
+    /// How far the fastest sample is above the least time, as a share.
+    disturbance: f64,
     /// The share that waiting for a core may have added.
     waiting: f64,
     pub samples: usize,
@@ -38,8 +40,11 @@ pub enum Shift {
 impl Timing {
     pub fn cluster(strategy: &StrategyRecord, yardstick: Option<Yardstick>) -> Option<Self> {
         let disturbance = Some(strategy.disturbance.unwrap_or(0.0)).filter(|share| *share >= 0.0)?;
-        Self::new(&strategy.cluster_seconds, yardstick)
-            .map(|own| Self { least: own.least / (1.0 + disturbance), ..own })
+        Self::new(&strategy.cluster_seconds, yardstick).map(|own| Self {
+            least: own.least / (1.0 + disturbance),
+            disturbance,
+            ..own
+        })
     }
 
     pub fn wall(strategy: &StrategyRecord, yardstick: Option<Yardstick>) -> Option<Self> {
@@ -52,7 +57,14 @@ impl Timing {
         let fastest = samples.iter().copied().k_smallest_by(3, f64::total_cmp).collect_vec();
         let (least, third) = (*fastest.first()?, *fastest.last()?);
         let is_sound = least > 0.0 && yardstick.is_none_or(|own| own.calm_seconds > 0.0);
-        is_sound.then_some(Self { least, spread: third / least - 1.0, waiting: 0.0, samples: samples.len(), yardstick })
+        is_sound.then_some(Self {
+            least,
+            spread: third / least - 1.0,
+            disturbance: 0.0,
+            waiting: 0.0,
+            samples: samples.len(),
+            yardstick,
+        })
     }
 
     /// As a multiple of another time in its run. That has its own noise, and stands in for the yardstick.
@@ -63,6 +75,7 @@ impl Timing {
             waiting: self.waiting.max(unit.waiting),
             samples: self.samples.min(unit.samples),
             yardstick: None,
+            ..self
         }
     }
 
@@ -82,7 +95,8 @@ impl Timing {
         };
         let [busy, was_busy] = [now, before].map(|own| own.usual_seconds / own.calm_seconds - 1.0);
         let quickened = before.calm_seconds / now.calm_seconds - 1.0;
-        let drift = (DRIFT_FACTOR * (busy.max(was_busy) + quickened.abs())).min(MOST_DRIFT);
+        let drift = (DRIFT_FACTOR * (busy.max(was_busy) + quickened.abs())).min(MOST_DRIFT)
+            + (self.disturbance - old.disturbance).max(0.0);
         // A long task has no calm moment to itself, so it may slow as much as the yardstick usually did.
         [old.spread, drift, busy - was_busy, quickened, self.waiting].into_iter().fold(0.0, f64::max)
     }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use clap::Args;
 
 use super::{EngineArguments, Outcome, ScenarioArguments, Session};
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::harness::{self, RunOptions, Sweep};
 use crate::record::Status;
+use crate::scenario::Scenario;
 use crate::{files, report};
 
 #[derive(Args)]
@@ -23,6 +24,12 @@ pub struct Arguments {
     /// Where to write the record, and beside it the page [default: results/SCENARIO-TIME.json]
     #[arg(long, value_name = "RECORD.json")]
     out: Option<PathBuf>,
+    /// Also run this earlier version of the scenario, in turns with it, for `compare`
+    #[arg(long, value_name = "SCENARIO", requires = "base_out")]
+    base: Option<PathBuf>,
+    /// Where to write the base's record
+    #[arg(long, value_name = "RECORD.json", requires = "base")]
+    base_out: Option<PathBuf>,
     /// Save each answer as DIR/QUERY/STRATEGY.parquet
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
@@ -89,11 +96,24 @@ pub fn main(arguments: Arguments, session: &Session) -> Result<Outcome> {
         ..arguments.selection.options(session)?
     };
     files::check_replaces_only(arguments.out.as_deref().unwrap_or(&default_path(&scenario.name)), &["json"])?;
-    let record = harness::run(&scenario, &options, &session.progress)?;
+    let (record, base) = match arguments.base.zip(arguments.base_out) {
+        Some((base, out)) => {
+            files::check_replaces_only(&out, &["json"])?;
+            if arguments.out.as_ref().is_some_and(|own| std::path::absolute(own).ok() == std::path::absolute(&out).ok())
+            {
+                refuse!("--out and --base-out name the same file");
+            }
+            let base = Scenario::open(&base, &scenario.overrides)?;
+            let [record, base] = harness::run_with_base(&scenario, &base, &options, &session.progress)?;
+            (record, Some((base, out)))
+        }
+        None => (harness::run(&scenario, &options, &session.progress)?, None),
+    };
     let out = arguments.out.unwrap_or_else(|| default_path(&scenario.name));
     // Printed first, so that a full disk does not cost the results.
     session.print(&record, || report::record::document(&record).terminal())?;
     files::save(&out, files::to_json(&record)?)?;
+    base.iter().try_for_each(|(base, out)| files::save(out, files::to_json(base)?))?;
     let outcome = if record.has(Status::Wrong) {
         Outcome::Finding
     } else if record.has(Status::Failed) {

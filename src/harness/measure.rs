@@ -25,13 +25,61 @@ struct Trial<'a> {
     runs: Vec<Vec<Stage>>,
 }
 
-pub fn query(
-    workload: &Workload,
-    query: &Query,
-    engine: &dyn Engine,
-    options: &RunOptions,
-    progress: &dyn Progress,
-) -> Result<QueryRecord> {
+/// A scenario with its data in place.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub workload: &'a Workload<'a>,
+    pub engine: &'a dyn Engine,
+    pub options: &'a RunOptions,
+}
+
+/// One side's query, being measured.
+struct Measurement<'a> {
+    side: Side<'a>,
+    query: &'a Query,
+    record: QueryRecord,
+    trials: Vec<Trial<'a>>,
+}
+
+/// The query of this name on each side that has one. They take turns, and so meet the same noise.
+pub fn query(name: &str, sides: &[Side], progress: &dyn Progress) -> Result<Vec<Option<QueryRecord>>> {
+    progress.begin(&format!("{name}: counting keys and taking the reference answer"), 0);
+    let mut measurements = Vec::new();
+    for side in sides {
+        let query = side.workload.queries.iter().find(|query| query.name == name);
+        measurements.push(query.map(|query| prepare(*side, query)).transpose()?);
+    }
+    let mut present = measurements.iter_mut().flatten().collect_vec();
+    let (options, mut readings) = (sides[0].options, Readings::default());
+    let (rounds, turns) = (options.runs.get() + 1, present.iter().map(|own| own.trials.len()).max().unwrap_or(0));
+    progress.begin(&format!("{name}: running"), (rounds * turns) as u64);
+    for round in 0..rounds {
+        // Each round starts with another side and strategy, so that none always follows the same one.
+        present.reverse();
+        for turn in 0..turns {
+            for Measurement { side, query, trials, .. } in &mut present {
+                let Some(trial) = trials.get_mut((round + turn) % turns) else { continue };
+                trial.attempt(|trial| trial.run(*side, query, round == 0))?;
+                // Spark's tasks may run on other machines.
+                if let (Some(seconds), None) = (trial.record.wall_seconds.last(), &options.spark) {
+                    readings.take(*seconds, options.workers)?;
+                }
+            }
+            progress.advance(1);
+        }
+    }
+    let yardstick = readings.finish();
+    let finish = |Measurement { record, trials, .. }| {
+        let strategies = trials.into_iter().map(|trial| trial.finish(record.cluster.slots)).collect();
+        QueryRecord { yardstick, strategies, ..record }
+    };
+    Ok(measurements.into_iter().map(|own| own.map(finish)).collect())
+}
+
+/// Surveys the query, and plans each strategy.
+fn prepare<'a>(side: Side<'a>, query: &'a Query) -> Result<Measurement<'a>> {
+    let Side { workload, engine, .. } = side;
+
     let census = Census::new(engine, &query.program.plan);
     let setting = workload.setting(&census);
     let tables = query.program.plan.scans().map(|scan| {
@@ -62,7 +110,6 @@ pub fn query(
         })
         .collect_vec();
 
-    progress.begin(&format!("{}: counting keys and taking the reference answer", query.name), 0);
     match survey(query, engine, &setting, &mut record) {
         Ok(()) => trials
             .iter_mut()
@@ -72,25 +119,7 @@ pub fn query(
             .for_each(|trial| trial.record.end(Status::Failed, format!("the query itself fails: {cause}"))),
         Err(error) => return Err(error.within(format!("query `{}`", query.name))),
     }
-    let (rounds, count) = (options.runs.get() + 1, trials.len());
-    progress.begin(&format!("{}: running", query.name), (rounds * count) as u64);
-    let mut readings = Readings::default();
-    for round in 0..rounds {
-        // Each round starts with another strategy, so that none always follows the same one.
-        for turn in 0..count {
-            let trial = &mut trials[(round + turn) % count];
-            trial.attempt(|trial| trial.run(engine, query, round == 0, workload.cluster.slots, options))?;
-            // Spark's tasks may run on other machines.
-            if let (Some(seconds), None) = (trial.record.wall_seconds.last(), &options.spark) {
-                readings.take(*seconds, options.workers)?;
-            }
-            progress.advance(1);
-        }
-    }
-    record.yardstick = readings.finish();
-    record.strategies = trials.into_iter().map(|trial| trial.finish(workload.cluster.slots)).collect();
-
-    Ok(record)
+    Ok(Measurement { side, query, record, trials })
 }
 
 /// Counts the keys at each operator, and takes the reference answer.
@@ -155,14 +184,7 @@ impl Trial<'_> {
         Ok(())
     }
 
-    fn run(
-        &mut self,
-        engine: &dyn Engine,
-        query: &Query,
-        warming_up: bool,
-        slots: usize,
-        options: &RunOptions,
-    ) -> Result<()> {
+    fn run(&mut self, Side { workload, engine, options }: Side, query: &Query, warming_up: bool) -> Result<()> {
         let Some(program) = &self.program else { return Ok(()) };
         let file = format!("{}.parquet", file_name(&self.record.name));
         let keep = options.keep.as_ref().filter(|_| warming_up).map(|folder| folder.join(&query.name).join(file));
@@ -176,7 +198,7 @@ impl Trial<'_> {
             self.record.stages = stages;
         } else {
             self.record.wall_seconds.push(wall_seconds);
-            self.record.cluster_seconds.push(model::cluster_seconds(&stages, slots));
+            self.record.cluster_seconds.push(model::cluster_seconds(&stages, workload.cluster.slots));
             self.record.waiting = self.record.waiting.into_iter().chain(waiting).reduce(f64::min);
             self.runs.push(stages);
         }

@@ -67,6 +67,11 @@ fn what_the_machine_explains_is_no_slowdown() {
         strategy(new, 1)["disturbance"] = 0.3.into();
     };
     compare(0, "--strict", disturbed);
+    let unsettled = |new: &mut Json| {
+        set_times(new, 1, 1.3 * 1.4);
+        strategy(new, 1)["disturbance"] = 0.4.into();
+    };
+    has(&compare(0, "", unsettled), "within the noise of 40.0%");
 }
 
 #[test]
@@ -138,7 +143,7 @@ fn another_machine_is_judged_by_ratios_to_naive() {
         elsewhere([40.0, 4.0])(new);
         new["queries"][0]["sql"] = "SELECT 1".into();
     });
-    has(&edited, "the SQL changed, so `naive` is no measure");
+    has(&edited, "the query changed, so `naive` is no measure");
     assert!(!edited.contains("improved"), "{edited}");
 }
 
@@ -186,4 +191,28 @@ fn a_table_is_the_same_until_it_or_its_parent_changes() {
     has(&folder.ok("compare old.json new.json"), "In q, the SQL changed; the answer had 7 rows and has 3.");
     run("new", "2", query);
     folder.refuses("compare old.json new.json", "different data: the tables' definitions or files differ (children)");
+}
+
+#[test]
+fn a_base_runs_in_turns_and_is_checked_against_its_own_answers() {
+    let table = "version = 1\ntables.t = { rows = 900, columns.k = { range = [1, 30], even = true } }";
+    let query = |name: &str, most: u32| {
+        format!("queries.{name}.sql = 'SELECT k, COUNT(*) FROM t WHERE k <= {most} GROUP BY k'")
+    };
+    let folder = Folder::new();
+    folder.write("old.toml", [table, &query("gone", 1), &query("both", 20)].join("\n"));
+    folder.write("new.toml", [table, &query("both", 10), &query("added", 2)].join("\n"));
+    folder.ok("run new.toml --out new.json --base old.toml --base-out old.json --runs 2 --sweep slots=2,3 --keep kept");
+    let [old, new] = ["old.json", "new.json"].map(|path| folder.read_json(path)["queries"].clone());
+    let rows = |queries| list(queries).iter().map(|query| query["answer_rows"].as_u64().unwrap()).collect_vec();
+    assert_eq!([rows(&old), rows(&new)], [[1, 1, 20, 20], [10, 10, 2, 2]]);
+    let naive = |query: &Json| named(&query["strategies"], "naive").clone();
+    for naive in list(&old).iter().chain(list(&new)).map(naive) {
+        assert_eq!((text(&naive["status"]), list(&naive["cluster_seconds"]).len()), ("ok", 2));
+    }
+    assert_eq!(old[2]["yardstick"], new[0]["yardstick"]);
+    assert_eq!(folder.answer("kept/slots=2/both/naive.parquet").len(), 10);
+    has(&folder.exits(1, "compare old.json new.json").out, "vanished");
+    folder.refuses("run new.toml --out r.json --base old.toml --base-out ./r.json", "the same file");
+    folder.refuses("run new.toml --base old.toml --base-out r.json --engine spark", "only on the local engine");
 }
