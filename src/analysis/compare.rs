@@ -3,8 +3,9 @@
 use itertools::{EitherOrBoth, Itertools};
 use serde::Serialize;
 
+use super::differences::{check_same_data, edits};
 use super::significance::{self, LEAST_SAMPLES, Shift, Timing};
-use crate::error::{Result, refuse};
+use crate::error::Result;
 use crate::record::{QueryRecord, Record, Status, StrategyRecord};
 use crate::strategy::NAIVE;
 use crate::words;
@@ -87,78 +88,9 @@ pub fn compare(old: &Record, new: &Record, metric: Metric, threshold: f64) -> Re
     Ok(comparison)
 }
 
-/// What was changed in each query that both have.
-fn edits(old: &Record, new: &Record) -> Vec<String> {
-    let edit = |new: &QueryRecord| {
-        let old = old.queries.iter().find(|old| old.title() == new.title())?;
-        let rows = |query: &QueryRecord| query.answer_rows.map_or("no".into(), words::count);
-        let found = [
-            (old.sql != new.sql).then(|| "the SQL changed".into()),
-            differs("`partitions`", old.cluster.partitions, new.cluster.partitions),
-            (old.answer_rows != new.answer_rows)
-                .then(|| format!("the answer had {} rows and has {}", rows(old), rows(new))),
-        ];
-        let found = found.into_iter().flatten().join("; ");
-        (!found.is_empty()).then(|| format!("In {}, {found}.", new.title()))
-    };
-    new.queries.iter().filter_map(edit).collect()
-}
-
-fn differs<T: PartialEq + std::fmt::Display>(what: &str, old: T, new: T) -> Option<String> {
-    (old != new).then(|| format!("{what} was {old} and is {new}"))
-}
-
 fn entries(record: &Record) -> indexmap::IndexMap<(String, &str), Entry<'_>> {
     let all = record.queries.iter().flat_map(|query| query.strategies.iter().map(move |strategy| (query, strategy)));
     all.map(|(query, strategy)| ((query.title(), strategy.name.as_str()), (query, strategy))).collect()
-}
-
-fn check_same_data(old: &Record, new: &Record) -> Result<()> {
-    let (before, after) = (&old.scenario, &new.scenario);
-
-    let slots = |record: &Record| record.queries.iter().map(|query| query.cluster.slots).sorted().dedup().join(", ");
-    if let Some(setting) =
-        differs("the engine", &old.engine, &new.engine).or(differs("`slots`", slots(old), slots(new)))
-    {
-        refuse!("these records cannot be compared: {setting}");
-    }
-    let tables = |record: &'_ Record| {
-        let own = |query: &QueryRecord| {
-            query
-                .tables
-                .iter()
-                .map(|(name, table)| ((query.params.values().join(" "), name.clone()), table.clone()))
-                .collect_vec()
-        };
-        record.queries.iter().flat_map(own).collect::<indexmap::IndexMap<_, _>>()
-    };
-    let (old_tables, new_tables) = (tables(old), tables(new));
-    let shared = old_tables.iter().filter_map(|(key, table)| Some((&key.1, table, new_tables.get(key)?))).collect_vec();
-    let changed = shared.iter().filter(|(_, old, new)| old != new).collect_vec();
-
-    let settings = [
-        ("the seed", [before.seed, after.seed].map(|seed| seed.to_string())),
-        ("the scale", [before.scale, after.scale].map(|scale| scale.to_string())),
-    ];
-    let mut differences = settings.into_iter().filter_map(|(what, [old, new])| differs(what, old, new)).collect_vec();
-    if differences.is_empty() && !changed.is_empty() {
-        differences
-            .extend(before.params.iter().filter_map(|(name, value)| differs(name, value, after.params.get(name)?)));
-        let resized = changed.iter().filter_map(|(name, old, new)| {
-            differs(&format!("`{name}`"), words::counted(old.rows, "row"), words::counted(new.rows, "row"))
-        });
-        differences.extend(resized.unique());
-        differences.push(format!(
-            "the tables' definitions or files differ ({})",
-            changed.iter().map(|(name, ..)| name).unique().join(", ")
-        ));
-    } else if shared.is_empty() && !(old_tables.is_empty() || new_tables.is_empty()) {
-        differences.push("they have no table, or no point of a sweep, in common".into());
-    }
-    if !differences.is_empty() {
-        refuse!("these records are of different data: {}", words::plain(&differences.join("; ")));
-    }
-    Ok(())
 }
 
 impl Comparison {

@@ -3,6 +3,7 @@
 pub mod application;
 pub mod compare;
 pub mod diagnosis;
+mod differences;
 pub mod model;
 mod significance;
 pub mod verdict;
