@@ -110,7 +110,7 @@ impl Comparison {
         if self.same_machine {
             return self.timing(entry);
         }
-        let naive = query.strategies.iter().find(|naive| naive.name == NAIVE)?;
+        let naive = query.strategy(NAIVE)?;
         Some(self.timing(entry)?.per(self.timing((query, naive))?))
     }
 

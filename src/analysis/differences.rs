@@ -29,11 +29,9 @@ pub fn check_same_data(old: &Record, new: &Record) -> Result<()> {
     let shared = old_tables.iter().filter_map(|(key, table)| Some((&key.1, table, new_tables.get(key)?))).collect_vec();
     let changed = shared.iter().filter(|(_, old, new)| old != new).collect_vec();
 
-    let settings = [
-        ("the seed", [before.seed, after.seed].map(|seed| seed.to_string())),
-        ("the scale", [before.scale, after.scale].map(|scale| scale.to_string())),
-    ];
-    let mut differences = settings.into_iter().filter_map(|(what, [old, new])| differs(what, old, new)).collect_vec();
+    let settings = [differs("the seed", before.seed, after.seed), differs("the scale", before.scale, after.scale)];
+    let mut differences = settings.into_iter().flatten().collect_vec();
+
     if differences.is_empty() && !changed.is_empty() {
         differences
             .extend(before.params.iter().filter_map(|(name, value)| differs(name, value, after.params.get(name)?)));

@@ -27,10 +27,16 @@ impl Stage {
 impl crate::record::QueryRecord {
     /// Its name, with its point in a sweep.
     pub(crate) fn title(&self) -> String {
-        [self.name.clone()]
-            .into_iter()
-            .chain(self.params.iter().map(|(name, value)| format!("{name}={value}")))
-            .join(" ")
+        [self.name.clone()].into_iter().chain(self.point()).join(" ")
+    }
+
+    /// Such as `salted.salts=64`. None outside a sweep.
+    fn point(&self) -> Option<String> {
+        (!self.params.is_empty()).then(|| self.params.iter().map(|(name, value)| format!("{name}={value}")).join(" "))
+    }
+
+    pub(crate) fn strategy(&self, name: &str) -> Option<&StrategyRecord> {
+        self.strategies.iter().find(|strategy| strategy.name == name)
     }
 }
 

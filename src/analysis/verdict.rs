@@ -97,12 +97,8 @@ pub fn best_points<'a>(points: &[&'a QueryRecord]) -> Vec<String> {
     }
     let best = |name: &String| {
         let at = |point: &&'a QueryRecord| {
-            let own = point.strategies.iter().find(|own| own.name == *name && own.status == Status::Ok)?;
-            Some((
-                own.cluster_time()?,
-                point.params.iter().map(|(name, value)| format!("{name}={value}")).join(" "),
-                own,
-            ))
+            let own = point.strategy(name).filter(|own| own.status == Status::Ok)?;
+            Some((own.cluster_time()?, point.point()?, own))
         };
         let timed = points.iter().filter_map(at).sorted_by(|left, right| left.0.total_cmp(&right.0)).collect_vec();
         let is_changed = !timed.iter().map(|(.., own)| &own.sql).all_equal();
@@ -117,7 +113,7 @@ pub fn best_points<'a>(points: &[&'a QueryRecord]) -> Vec<String> {
 
 /// Salting looks good against `naive`, but Spark SQL would not have run `naive`.
 pub fn combining_note(query: &QueryRecord) -> Option<&'static str> {
-    let combined = query.strategies.iter().find(|strategy| strategy.name == "combined");
+    let combined = query.strategy("combined");
     let combines = query.keys.iter().any(|keys| keys.operator.starts_with("aggregate"))
         && combined.is_none_or(|combined| combined.status != Status::Skipped);
     combines.then_some("Spark SQL combines aggregates by itself, so there `combined` is what a remedy has to beat; `naive` is groupByKey or a one-phase engine.")

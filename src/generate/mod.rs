@@ -90,12 +90,12 @@ impl Dataset {
             digest(&(VALUES_VERSION, scenario.seed, scenario.scale, canonical, partitions))
         };
         let definitions = defined(&scenario.canonical_tables);
-        let fingerprint = if files.is_empty() { definitions } else { digest(&(&definitions, files)) };
+        let fingerprint = if files.is_empty() { definitions } else { digest(&(&definitions, &files)) };
 
         let mut identities: HashMap<_, _> =
             scenario.tables.iter().map(|table| (table.name.text.clone(), defined(&table.canonical))).collect();
-        for (name, table) in &stored {
-            identities.insert(name.clone(), digest(&table.stamp().iter().map(|(_, bytes, _)| *bytes).collect_vec()));
+        for ((name, _), stamp) in stored.iter().zip(&files) {
+            identities.insert(name.clone(), digest(&stamp.iter().map(|(_, bytes, _)| *bytes).collect_vec()));
         }
         for table in &tables {
             let lineage =

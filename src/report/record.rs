@@ -170,7 +170,7 @@ fn sweep(points: &[&QueryRecord], best: Vec<String>) -> Option<Section> {
     let chart = pictures::sweep(points)?;
     let names = points.iter().flat_map(|query| &query.strategies).map(|own| &own.name).unique();
     let rows = names.cartesian_product(points).filter_map(|(name, query)| {
-        let own = query.strategies.iter().find(|own| own.name == *name)?;
+        let own = query.strategy(name)?;
         Some([vec![query.params.values().join(" ")], row(query, own)].concat())
     });
     let table = Block::table(&[&["value"], &COLUMNS[..]].concat(), rows, 3..COLUMNS.len() + 1);
